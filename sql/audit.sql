@@ -1,0 +1,65 @@
+-- Recomputes every count from the orders and from the journal. It is one statement, so it reads one
+-- snapshot and is right while orders are being placed. Returns what disagrees.
+WITH ordered AS MATERIALIZED (
+    SELECT sku, sale,
+           coalesce(sum(quantity) FILTER (WHERE status = 'held'), 0) AS held,
+           coalesce(sum(quantity - coalesce(restocked, 0))
+               FILTER (WHERE status IN ('confirmed', 'refunded')), 0) AS sold
+    FROM (SELECT sale, status, unnest(skus) AS sku, unnest(quantities) AS quantity,
+                 unnest(restocked) AS restocked
+          FROM stockade.orders) lines
+    GROUP BY sku, sale
+), journalled AS MATERIALIZED (
+    SELECT sku, sale, sum(available) AS available, sum(held) AS held, sum(sold) AS sold
+    FROM stockade.movements GROUP BY sku, sale
+), compared (kind, id, field, source, stored, recomputed) AS (
+    SELECT 'item', sku, c.*
+    FROM stockade.items i
+    FULL JOIN (SELECT sku, sum(held) AS held, sum(sold) AS sold FROM ordered GROUP BY sku) o
+        USING (sku)
+    FULL JOIN (SELECT sku, sum(available) AS available, sum(held) AS held, sum(sold) AS sold
+               FROM journalled GROUP BY sku) j USING (sku),
+    LATERAL (VALUES
+        ('held', 'orders', i.held, o.held),
+        ('sold', 'orders', i.sold, o.sold),
+        ('total', 'journal', i.total, j.available + j.held + j.sold),
+        ('available', 'journal', i.available, j.available),
+        ('held', 'journal', i.held, j.held),
+        ('sold', 'journal', i.sold, j.sold)) c
+    UNION ALL
+    SELECT 'sale', id, c.*
+    FROM stockade.sales s
+    FULL JOIN (SELECT sale AS id, sum(held) AS held, sum(sold) AS sold
+               FROM ordered WHERE sale IS NOT NULL GROUP BY sale) o USING (id)
+    FULL JOIN (SELECT sale AS id, sum(held) AS held, sum(sold) AS sold
+               FROM journalled WHERE sale IS NOT NULL GROUP BY sale) j USING (id),
+    LATERAL (VALUES
+        ('held', 'orders', s.held, o.held),
+        ('sold', 'orders', s.sold, o.sold),
+        ('held', 'journal', s.held, j.held),
+        ('sold', 'journal', s.sold, j.sold)) c
+    UNION ALL
+    SELECT 'buyer', t.buyer, 'units of ' || coalesce(nullif(t.sku, ''), t.sale), 'orders',
+           t.units, o.units
+    FROM stockade.tallies t
+    LEFT JOIN (
+        SELECT o.buyer, coalesce(o.sale, '') AS sale, scope.sku,
+               sum(line.quantity - coalesce(line.restocked, 0)) AS units
+        FROM stockade.orders o,
+             unnest(o.skus, o.quantities, o.restocked) line (sku, quantity, restocked),
+             LATERAL (VALUES (line.sku), ('')) scope (sku)
+        WHERE o.buyer = ANY (ARRAY(SELECT buyer FROM stockade.tallies))
+          AND o.status NOT IN ('cancelled', 'expired')
+        GROUP BY 1, 2, 3) o USING (buyer, sale, sku)
+    UNION ALL
+    -- A hold with no deadline would never expire.
+    SELECT 'order', replace(id::text, '-', ''), 'deadlines', 'orders', 0, 1
+    FROM (SELECT id FROM stockade.orders WHERE status = 'held'
+          EXCEPT SELECT unnest(order_ids) FROM stockade.deadlines) unscheduled
+)
+SELECT kind, id, field, source, coalesce(stored, 0)::bigint AS stored,
+       coalesce(recomputed, 0)::bigint AS recomputed
+FROM compared
+WHERE coalesce(stored, 0) <> coalesce(recomputed, 0)
+ORDER BY kind, id, field, source
+LIMIT 1000

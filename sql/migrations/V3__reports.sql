@@ -1,0 +1,43 @@
+-- The stable way to read Stockade's data with SQL; docs/reporting.md describes each column.
+-- Test sales are left out.
+
+CREATE SCHEMA stockade_reports;
+
+CREATE VIEW stockade_reports.sales AS
+SELECT id, name, starts_at, ends_at, paused, per_buyer_limit, capacity, held, sold
+FROM stockade.sales WHERE NOT test;
+
+CREATE VIEW stockade_reports.items AS
+SELECT i.sku, i.name, i.sale, i.price, i.currency, i.per_buyer_limit, i.total, i.available, i.held,
+       i.sold
+FROM stockade.items i LEFT JOIN stockade.sales s ON s.id = i.sale WHERE s.test IS NOT TRUE;
+
+CREATE VIEW stockade_reports.orders AS
+SELECT replace(id::text, '-', '') AS id, buyer, sale, status::text,
+       (SELECT CASE WHEN count(price) = count(*) THEN sum(price * quantity)::bigint END
+        FROM unnest(quantities, unit_prices) line (quantity, price)) AS total,
+       currency, created_at, expires_at, confirmed_at, closed_at, metadata
+FROM stockade.orders WHERE NOT test;
+
+CREATE VIEW stockade_reports.order_lines AS
+SELECT replace(id::text, '-', '') AS order_id, buyer, sale, status::text, created_at, line.sku,
+       line.quantity, coalesce(line.refunded, 0) AS refunded,
+       coalesce(line.restocked, 0) AS restocked, line.unit_price, currency
+FROM stockade.orders o,
+     unnest(o.skus, o.quantities, o.unit_prices, o.refunded, o.restocked)
+         line (sku, quantity, unit_price, refunded, restocked)
+WHERE NOT test;
+
+CREATE VIEW stockade_reports.payments AS
+SELECT p.reference, replace(p.order_id::text, '-', '') AS order_id, p.amount, p.currency,
+       p.created_at, p.refund_reason::text, p.settled_at, p.settlement_reference
+FROM stockade.payments p JOIN stockade.orders o ON o.id = p.order_id WHERE NOT o.test;
+
+CREATE VIEW stockade_reports.refunds AS
+SELECT replace(r.id::text, '-', '') AS id, replace(r.order_id::text, '-', '') AS order_id,
+       r.amount, r.currency, r.restock, r.reference, r.created_at
+FROM stockade.refunds r JOIN stockade.orders o ON o.id = r.order_id WHERE NOT o.test;
+
+CREATE VIEW stockade_reports.stock_movements AS
+SELECT m.at, m.sku, m.sale, m.cause::text, m.available, m.held, m.sold
+FROM stockade.movements m JOIN stockade_reports.items USING (sku);

@@ -1,0 +1,51 @@
+//! Erasing a buyer.
+
+use super::{Error, Result, Store};
+use crate::domain::{Buyer, Code, Needs};
+
+impl Store {
+    /// Returns the number of orders that now belong to a made-up buyer instead.
+    pub async fn erase_buyer(&self, buyer: &Buyer) -> Result<i64> {
+        let touched = "
+            SELECT coalesce(array_agg(DISTINCT sku), '{}'),
+                   array_remove(coalesce(array_agg(DISTINCT sale), '{}'), NULL)
+            FROM stockade.orders, unnest(skus) sku WHERE buyer = $1";
+        let open = "
+            SELECT count(*) FILTER (WHERE status = 'held'),
+                   count(*) FILTER (WHERE EXISTS (
+                       SELECT FROM stockade.payments p WHERE p.order_id = o.id
+                       AND refund_reason IS NOT NULL AND settled_at IS NULL))
+            FROM stockade.orders o WHERE buyer = $1";
+        // An order for other items that arrives meanwhile is not locked, and counts as a later one.
+        let erase = "
+            WITH erased AS (
+                UPDATE stockade.orders SET buyer = $2, key = NULL, metadata = NULL
+                WHERE buyer = $1 AND skus <@ $3 AND (sale IS NULL OR sale = ANY ($4))
+                RETURNING id, refunded
+            ), refund_keys AS (
+                UPDATE stockade.refunds SET key = NULL
+                WHERE order_id = ANY (ARRAY(SELECT id FROM erased WHERE refunded IS NOT NULL))
+            ), tallies AS (
+                DELETE FROM stockade.tallies WHERE buyer = $1
+            )
+            SELECT count(*) FROM erased";
+
+        let touched = self.read(touched, &[buyer]).await?.pop();
+        let touched = touched.ok_or_else(|| Error::Fault("an aggregate gave no row".into()))?;
+        let needs = Needs { skus: touched.get(0), sales: touched.get(1), ..Needs::default() };
+        let stand_in = format!("erased-{:032x}", rand::random::<u128>());
+        self.edit(&needs, async |client, _| {
+            let open = client.one(open, &[buyer]).await?;
+            let (holds, refunds): (i64, i64) = (open.get(0), open.get(1));
+            if holds + refunds > 0 {
+                let detail = format!(
+                    "The buyer has open holds ({holds}) or orders with a refund due ({refunds}). \
+                     Cancel or settle those first."
+                );
+                return Err(Code::InvalidTransition.because(detail).into());
+            }
+            Ok(client.one(erase, &[buyer, &stand_in, &needs.skus, &needs.sales]).await?.get(0))
+        })
+        .await
+    }
+}
