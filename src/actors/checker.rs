@@ -1,0 +1,96 @@
+//! Refuses orders in batches, from a snapshot: the losers of a sale cost no lock and no write.
+
+use std::collections::VecDeque;
+
+use actix::{Actor, ActorFutureExt, AsyncContext, Context, Handler, WrapFuture};
+
+use super::{
+    BATCH_WEIGHT,
+    respawn::message,
+    stock::Receipt,
+    ticket::{Ticket, take_groups},
+};
+use crate::{
+    domain::{Claim, Command, Needs, Problem},
+    store::Store,
+};
+
+pub struct Checker {
+    store: Store,
+    queue: VecDeque<Check>,
+    reading: bool,
+}
+
+pub struct Check {
+    pub tickets: Vec<Ticket>,
+    pub receipt: Receipt,
+}
+message!(Check);
+
+impl AsMut<Vec<Ticket>> for Check {
+    fn as_mut(&mut self) -> &mut Vec<Ticket> {
+        &mut self.tickets
+    }
+}
+
+impl Checker {
+    pub fn new(store: Store) -> Self {
+        Self { store, queue: VecDeque::new(), reading: false }
+    }
+
+    fn read_next(&mut self, context: &mut Context<Self>) {
+        if self.reading || self.queue.is_empty() {
+            return;
+        }
+        self.reading = true;
+        // Deferred, so that the batch takes all that this turn of the event loop brings.
+        let batch = tokio::task::yield_now().into_actor(self).then(|(), checker, _| {
+            let checks = take_groups(&mut checker.queue, BATCH_WEIGHT);
+            screen(checker.store.clone(), checks).into_actor(checker)
+        });
+        context.spawn(batch.map(|(), checker, context| {
+            checker.reading = false;
+            checker.read_next(context);
+        }));
+    }
+}
+
+/// The snapshot is taken after every one of these requests arrived, so a refusal was true while
+/// its request was open.
+async fn screen(store: Store, checks: Vec<Check>) {
+    let tickets = checks.iter().flat_map(|check| &check.tickets);
+    let snapshot = store.snapshot(&Needs::of(tickets.map(|ticket| &ticket.command))).await;
+    let snapshot = snapshot.map_err(Problem::from);
+    for Check { tickets, mut receipt } in checks {
+        if let Ok(ledger) = &snapshot {
+            receipt.observe(ledger);
+        }
+        for ticket in tickets {
+            let takes_stock = match (&snapshot, &ticket.command) {
+                (Ok(ledger), Command::Place(placement)) => ledger.screen(placement),
+                (Ok(_), _) => Ok(false),
+                (Err(problem), _) => Err(problem.clone()),
+            };
+            match takes_stock {
+                Ok(takes_stock) => {
+                    let units = if takes_stock { ticket.units() } else { 0 };
+                    receipt.pass(ticket, units);
+                }
+                Err(problem) => ticket.answer(Err(problem)),
+            }
+        }
+    }
+}
+
+impl Actor for Checker {
+    type Context = Context<Self>;
+}
+
+impl Handler<Check> for Checker {
+    type Result = ();
+
+    fn handle(&mut self, check: Check, context: &mut Context<Self>) {
+        self.queue.push_back(check);
+        self.read_next(context);
+    }
+}

@@ -1,0 +1,86 @@
+//! One thread's door to the actors.
+
+use std::{cell::RefCell, rc::Rc, time::Instant};
+
+use tokio::sync::{mpsc, oneshot};
+
+use super::{Engine, registry::Arrivals, ticket::Ticket};
+use crate::domain::{Command, Problem, Verdict};
+
+/// Gathers the commands of one turn of the event loop into one message, and takes all the verdicts
+/// that are ready in one wake-up. Waking a thread per request would cost more than deciding it.
+pub struct Desk {
+    engine: Engine,
+    outbox: Rc<RefCell<Vec<Ticket>>>,
+    verdicts: mpsc::UnboundedSender<(Ticket, Verdict)>,
+}
+
+impl Desk {
+    pub fn new(engine: Engine) -> Self {
+        let (verdicts, mut inbox) = mpsc::unbounded_channel::<(Ticket, Verdict)>();
+        actix::spawn(async move {
+            let mut ready = Vec::new();
+            while inbox.recv_many(&mut ready, super::GROUP_WEIGHT).await > 0 {
+                for (ticket, verdict) in ready.drain(..) {
+                    drop(ticket.caller.send(verdict));
+                }
+            }
+        });
+        Self { engine, outbox: Rc::default(), verdicts }
+    }
+
+    /// Whether another order would be admitted, so that its body is worth parsing.
+    pub fn has_room(&self) -> bool {
+        self.engine.room.orders.available_permits() > 0
+    }
+
+    /// Joins the line at once, before the future is polled.
+    pub fn submit(&self, command: Command) -> impl Future<Output = Verdict> + use<> {
+        receive(self.admit(command))
+    }
+
+    /// Decides the commands in order. Many heavy ones go in turns, and so fit in any room.
+    pub async fn submit_all(
+        &self,
+        commands: impl Iterator<Item = Result<Command, Problem>>,
+    ) -> Vec<Verdict> {
+        let turn = (self.engine.room.limits.waiting_orders as usize / 4).min(super::BATCH_WEIGHT);
+        let (mut verdicts, mut commands) = (Vec::new(), commands.peekable());
+        while commands.peek().is_some() {
+            let (mut weight, mut admitted) = (0, Vec::new());
+            while weight < turn
+                && let Some(command) = commands.next()
+            {
+                weight += command.as_ref().map_or(0, Command::weight);
+                admitted.push(command.and_then(|command| self.admit(command)));
+            }
+            for verdict in admitted {
+                verdicts.push(receive(verdict).await);
+            }
+        }
+        verdicts
+    }
+
+    fn admit(&self, command: Command) -> Result<oneshot::Receiver<Verdict>, Problem> {
+        let room = match command {
+            Command::Place(_) => &self.engine.room.orders,
+            _ => &self.engine.room.changes,
+        };
+        let permit = room.clone().try_acquire_many_owned(command.weight() as u32);
+        let _permit = permit.map_err(|_| Problem::overloaded())?;
+        let (caller, verdict) = oneshot::channel();
+        let desk = self.verdicts.clone();
+
+        let mut outbox = self.outbox.borrow_mut();
+        if outbox.is_empty() {
+            let (outbox, registry) = (self.outbox.clone(), self.engine.registry.clone());
+            actix::spawn(async move { registry.do_send(Arrivals(outbox.take())) });
+        }
+        outbox.push(Ticket { command, admitted_at: Instant::now(), caller, desk, _permit });
+        Ok(verdict)
+    }
+}
+
+async fn receive(admitted: Result<oneshot::Receiver<Verdict>, Problem>) -> Verdict {
+    admitted?.await.unwrap_or_else(|_| Err(Problem::outcome_unknown()))
+}

@@ -1,0 +1,64 @@
+//! What every replica does by the clock: expire holds, and number events.
+
+use std::{panic::AssertUnwindSafe, time::Duration};
+
+use futures_util::{FutureExt, future::join_all};
+use tokio::sync::watch;
+
+use super::{Desk, Engine};
+use crate::{
+    domain::{Change, Command, Order, Outcome},
+    store::{Result, Store},
+};
+
+const PERIOD: Duration = Duration::from_millis(100);
+
+pub fn start(store: Store, engine: Engine, feed_head: watch::Sender<i64>) {
+    let numbering = store.clone();
+    actix::spawn(repeat("numbering events", async move || {
+        let head = numbering.number_events().await?;
+        feed_head
+            .send_if_modified(|known| std::mem::replace(known, head.position) != head.position);
+        Ok(head.more)
+    }));
+    let desk = Desk::new(engine.clone());
+    actix::spawn(repeat("expiring holds", async move || expire(&store, &engine, &desk).await));
+}
+
+/// Runs `step` for ever, and without a pause while it says that there is more to do.
+async fn repeat(job: &str, step: impl AsyncFn() -> Result<bool>) {
+    let mut failing = false;
+    loop {
+        let result = AssertUnwindSafe(step()).catch_unwind().await.unwrap_or(Ok(false));
+        match &result {
+            Err(error) if !failing => log::warn!("{job} has stopped for now: {error}"),
+            Ok(_) if failing => log::info!("{job} has resumed"),
+            _ => {}
+        }
+        failing = result.is_err();
+        if !matches!(result, Ok(true)) {
+            tokio::time::sleep(PERIOD).await;
+        }
+    }
+}
+
+async fn expire(store: &Store, engine: &Engine, desk: &Desk) -> Result<bool> {
+    // Half of the room is always left for callers' own commands.
+    let share = (engine.room.limits.waiting_changes / 2).max(1);
+    let (due, more) = store.claim_due_holds(share.min(4096) as i32).await?;
+    let mut lag_micros = 0;
+    for holds in due.chunks(share as usize) {
+        let expiries = holds.iter().map(|&id| desk.submit(Command::Change(id, Change::Expire)));
+        for outcome in join_all(expiries).await.into_iter().flatten() {
+            if let Outcome::Order { order, .. } = outcome
+                && let Order { closed_at: Some(closed), expires_at: Some(due), .. } = *order
+            {
+                lag_micros = lag_micros.max(closed.micros() - due.micros());
+            }
+        }
+    }
+    if !due.is_empty() {
+        engine.metrics.expiry_lag_seconds.observe(lag_micros as f64 / 1e6);
+    }
+    Ok(more)
+}

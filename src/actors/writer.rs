@@ -1,0 +1,138 @@
+//! Group commit. A writer takes whatever queued while its last batch was committing, so a lone
+//! command waits for no timer and batches grow with load.
+
+use std::{collections::VecDeque, sync::Arc, time::Instant};
+
+use actix::{Actor, ActorFutureExt, AsyncContext, Context, Handler, WrapFuture};
+
+use super::{
+    BATCH_WEIGHT,
+    respawn::{Respawning, message},
+    stock::Receipt,
+    ticket::{Ticket, take_groups},
+};
+use crate::{
+    domain::{Command, Lane, Ledger, Problem, Verdict},
+    metrics::Metrics,
+    store::{Error, Store},
+};
+
+pub struct WriterPool(Vec<Respawning<OrderWriter>>);
+
+impl WriterPool {
+    pub fn new(store: &Store, size: usize, metrics: &Arc<Metrics>) -> Self {
+        let writer = |_| {
+            let (store, metrics) = (store.clone(), metrics.clone());
+            Respawning::new(move || OrderWriter {
+                store: store.clone(),
+                metrics: metrics.clone(),
+                changes: VecDeque::new(),
+                orders: VecDeque::new(),
+                writing: false,
+            })
+        };
+        Self((0..size).map(writer).collect())
+    }
+
+    pub fn send(&self, lane: Lane, group: Group) {
+        self.0[lane.among(self.0.len())].send(group);
+    }
+}
+
+/// Commands to decide in this order. Those from a `StockActor` come with its reservation.
+pub struct Group {
+    pub tickets: Vec<Ticket>,
+    pub reservation: Option<Receipt>,
+}
+message!(Group);
+
+impl AsMut<Vec<Ticket>> for Group {
+    fn as_mut(&mut self) -> &mut Vec<Ticket> {
+        &mut self.tickets
+    }
+}
+
+pub struct OrderWriter {
+    store: Store,
+    metrics: Arc<Metrics>,
+    /// Confirmations and the like have their own share of every batch, ahead of new orders.
+    changes: VecDeque<Group>,
+    orders: VecDeque<Group>,
+    writing: bool,
+}
+
+impl OrderWriter {
+    fn write_next(&mut self, context: &mut Context<Self>) {
+        if self.writing || (self.changes.is_empty() && self.orders.is_empty()) {
+            return;
+        }
+        self.writing = true;
+        // Deferred, so that the batch takes all that this turn of the event loop brings.
+        let batch = tokio::task::yield_now().into_actor(self).then(|(), writer, _| {
+            let mut groups = take_groups(&mut writer.changes, BATCH_WEIGHT / 2);
+            groups.extend(take_groups(&mut writer.orders, BATCH_WEIGHT));
+            write(writer.store.clone(), writer.metrics.clone(), groups).into_actor(writer)
+        });
+        context.spawn(batch.map(|(), writer, context| {
+            writer.writing = false;
+            writer.write_next(context);
+        }));
+    }
+}
+
+async fn write(store: Store, metrics: Arc<Metrics>, groups: Vec<Group>) {
+    let tickets = groups.iter().flat_map(|group| &group.tickets);
+    let commands: Vec<_> = tickets.map(|ticket| &ticket.command).collect();
+    if commands.is_empty() {
+        return;
+    }
+    let started = Instant::now();
+    let (verdicts, ledger) = decide(&store, &commands).await;
+    metrics.batch_size.observe(commands.len() as f64);
+    metrics.commit_seconds.observe(started.elapsed().as_secs_f64());
+
+    let mut verdicts = verdicts.into_iter();
+    for Group { tickets, reservation } in groups {
+        tickets.into_iter().zip(&mut verdicts).for_each(|(ticket, verdict)| ticket.answer(verdict));
+        if let Some((mut receipt, ledger)) = reservation.zip(ledger.as_ref()) {
+            receipt.observe(ledger);
+        }
+    }
+}
+
+/// A batch that the database rejects is halved until the command at fault stands alone.
+async fn decide(store: &Store, commands: &[&Command]) -> (Vec<Verdict>, Option<Ledger>) {
+    match store.commit_batch(commands).await {
+        Ok((verdicts, ledger)) => (verdicts, Some(ledger)),
+        Err(Error::Fault(_) | Error::Conflict(_)) if commands.len() > 1 => {
+            let (first, second) = commands.split_at(commands.len() / 2);
+            let (mut verdicts, _) = Box::pin(decide(store, first)).await;
+            let (rest, ledger) = Box::pin(decide(store, second)).await;
+            verdicts.extend(rest);
+            (verdicts, ledger)
+        }
+        Err(error) => {
+            // The sweep reports an outage once, rather than every batch doing so.
+            if matches!(error, Error::Unconfirmed(_) | Error::Locked) {
+                log::warn!("a batch of {} failed: {error}", commands.len());
+            }
+            (vec![Err(Problem::from(error)); commands.len()], None)
+        }
+    }
+}
+
+impl Actor for OrderWriter {
+    type Context = Context<Self>;
+}
+
+impl Handler<Group> for OrderWriter {
+    type Result = ();
+
+    fn handle(&mut self, group: Group, context: &mut Context<Self>) {
+        match group.reservation {
+            Some(_) => self.orders.push_back(group),
+            None => self.changes.push_back(group),
+        }
+        self.write_next(context);
+    }
+}

@@ -1,0 +1,100 @@
+//! Prometheus metrics. No label ever holds a SKU or a buyer.
+
+use prometheus_client::{
+    metrics::{
+        counter::Counter,
+        family::Family,
+        gauge::Gauge,
+        histogram::{Histogram, exponential_buckets},
+    },
+    registry::{Metric, Registry},
+};
+
+use crate::domain::Code;
+
+pub struct Metrics {
+    registry: Registry,
+    pub requests: Outcomes,
+    pub orders: Outcomes,
+    pub orders_replayed: Counter,
+    pub request_seconds: Histogram,
+    pub batch_size: Histogram,
+    pub commit_seconds: Histogram,
+    pub expiry_lag_seconds: Histogram,
+    pub waiting_orders: Gauge,
+    pub waiting_changes: Gauge,
+    pub live_actors: Gauge,
+}
+
+/// A counter for success and one for each problem code, all there from the start.
+pub struct Outcomes {
+    success: Counter,
+    problems: Vec<Counter>,
+}
+
+impl Outcomes {
+    pub fn count(&self, problem: Option<Code>) {
+        problem.map_or(&self.success, |code| &self.problems[code as usize]).inc();
+    }
+}
+
+struct Builder(Registry);
+
+impl Builder {
+    fn add<M: Metric + Clone>(&mut self, name: &str, help: &str, metric: M) -> M {
+        self.0.register(name, help, metric.clone());
+        metric
+    }
+
+    fn seconds(&mut self, name: &str, help: &str) -> Histogram {
+        self.add(name, help, Histogram::new(exponential_buckets(0.000_25, 2.0, 17)))
+    }
+
+    fn outcomes(&mut self, name: &str, help: &str) -> Outcomes {
+        let family = self.add(name, help, Family::<[(&str, &str); 1], Counter>::default());
+        let counter = |code| family.get_or_create(&[("code", code)]).clone();
+        Outcomes {
+            success: counter("ok"),
+            problems: Code::ALL.iter().map(|code| counter(code.name())).collect(),
+        }
+    }
+}
+
+impl Default for Metrics {
+    fn default() -> Self {
+        let mut new = Builder(Registry::with_prefix("stockade"));
+        let sizes = Histogram::new(exponential_buckets(1.0, 2.0, 14));
+        Self {
+            requests: new.outcomes("requests", "HTTP requests, by problem code or `ok`"),
+            orders: new.outcomes("orders", "Orders decided, by problem code or `ok`"),
+            orders_replayed: new.add("orders_replayed", "Repeats of a key", Counter::default()),
+            request_seconds: new
+                .seconds("request_seconds", "Time to answer, long polls and bulk work aside"),
+            batch_size: new.add("batch_size", "Commands in a batch", sizes),
+            commit_seconds: new.seconds("commit_seconds", "Time from a batch's lock to its commit"),
+            expiry_lag_seconds: new
+                .seconds("expiry_lag_seconds", "How overdue the oldest hold of a sweep was"),
+            waiting_orders: new.add(
+                "waiting_orders",
+                "Order lines awaiting a verdict",
+                Gauge::default(),
+            ),
+            waiting_changes: new.add(
+                "waiting_changes",
+                "Other commands awaiting one",
+                Gauge::default(),
+            ),
+            live_actors: new.add("live_actors", "Items that have an actor", Gauge::default()),
+            registry: new.0,
+        }
+    }
+}
+
+impl Metrics {
+    pub fn encode(&self) -> String {
+        let mut text = String::new();
+        prometheus_client::encoding::text::encode(&mut text, &self.registry)
+            .expect("writing to a string cannot fail");
+        text
+    }
+}
