@@ -1,0 +1,98 @@
+//! Wires a replica together, and takes it apart in order.
+
+use std::{net::SocketAddr, sync::Arc, time::Duration};
+
+use actix_web::dev::Server;
+use anyhow::{Context, Result, ensure};
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use tokio::{
+    signal::unix::{SignalKind, signal},
+    sync::watch,
+};
+
+use crate::{
+    actors::{Engine, EngineThread},
+    http::{self, State},
+    metrics::Metrics,
+    settings::Settings,
+    store::Store,
+};
+
+/// Connections for operators' edits and for readiness checks.
+const ADMIN_CONNECTIONS: usize = 4;
+
+pub struct Replica {
+    pub address: SocketAddr,
+    server: Server,
+    engine: EngineThread,
+    stopping: watch::Sender<bool>,
+    drain_delay: Duration,
+}
+
+impl Replica {
+    /// Migrates the database and binds the port. Nothing is served until [`Replica::run`].
+    pub async fn build(settings: &Settings) -> Result<Self> {
+        let database = settings.database()?;
+        ensure!(!settings.admin_token.is_empty(), "STOCKADE_ADMIN_TOKEN is not set");
+        database.migrate().await?;
+        allow_many_connections();
+
+        let metrics = Arc::new(Metrics::default());
+        let (readers, writers) = (settings.database.readers.get(), settings.database.writers.get());
+        let store = Store::new(&database, settings.holds, readers.into(), ADMIN_CONNECTIONS);
+        let (engine, thread) = Engine::start(
+            database,
+            settings.holds,
+            writers.into(),
+            settings.limits,
+            metrics.clone(),
+        )
+        .await?;
+
+        let (stopping, is_stopping) = watch::channel(false);
+        let state = State::new(settings, store, engine, metrics, is_stopping);
+        let (server, address) = http::listen(settings, state)
+            .with_context(|| format!("cannot listen on {} (STOCKADE_LISTEN)", settings.listen))?;
+        let drain_delay = Duration::from_secs(settings.server.drain_delay_seconds.into());
+        Ok(Self { address, server, engine: thread, stopping, drain_delay })
+    }
+
+    /// Serves until `stop`, then answers what it has accepted.
+    pub async fn run(self, stop: impl Future<Output = ()>) -> Result<()> {
+        let Self { server, engine, stopping, drain_delay, address } = self;
+        let handle = server.handle();
+        let mut serving = actix::spawn(server);
+        log::info!("listening on http://{address}");
+        tokio::select! {
+            ended = &mut serving => return Ok(ended??),
+            () = stop => log::info!("stopping"),
+        }
+        stopping.send_replace(true);
+        tokio::time::sleep(drain_delay).await;
+        handle.stop(true).await;
+        engine.drain(http::DEADLINE).await;
+        Ok(serving.await??)
+    }
+}
+
+/// Listens for SIGTERM and SIGINT from now on.
+pub fn termination() -> Result<impl Future<Output = ()>> {
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
+}
+
+/// The usual soft limit of 1,024 open files is less than a crowd.
+pub fn allow_many_connections() {
+    let raised = getrlimit(Resource::RLIMIT_NOFILE).and_then(|(soft, hard)| {
+        setrlimit(Resource::RLIMIT_NOFILE, hard.min(1 << 20).max(soft), hard)
+    });
+    if let Err(error) = raised {
+        log::warn!("cannot raise the limit on open files: {error}");
+    }
+}

@@ -1,0 +1,84 @@
+//! `stockade dev`: a whole deployment on one machine, with nothing to set up.
+
+use std::{
+    fs::{DirBuilder, File},
+    os::unix::fs::DirBuilderExt,
+    path::PathBuf,
+};
+
+use anyhow::{Context, Result, anyhow};
+use serde_json::json;
+
+use crate::{
+    app::{Replica, termination},
+    local::{Postgres, kept_secret},
+    settings::{Settings, environment},
+    store::{self, Store},
+};
+
+const SAMPLE_SKU: &str = "SHOE-42";
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Where the database and the tokens are kept between runs
+    #[arg(long, value_name = "DIR", default_value = ".stockade")]
+    data: PathBuf,
+    #[command(flatten)]
+    serve: super::serve::Args,
+}
+
+pub async fn run(Args { data, serve }: Args) -> Result<()> {
+    let stop = termination()?;
+    let lock = (DirBuilder::new().recursive(true).mode(0o700).create(&data))
+        .and_then(|()| File::create(data.join("lock")))
+        .with_context(|| format!("cannot write in {}", data.display()))?;
+    lock.try_lock().map_err(|_| anyhow!("another `stockade dev` is using {}", data.display()))?;
+
+    let mut variables = Vec::new();
+    for name in ["STOCKADE_ADMIN_TOKEN", "STOCKADE_SHOP_TOKEN", "STOCKADE_VIEWER_TOKEN"] {
+        let file = name.trim_start_matches("STOCKADE_").to_lowercase();
+        variables.push((name.to_owned(), kept_secret(&data.join(file))?));
+    }
+    variables.extend(environment());
+    // Whatever the environment says, the sample item must never land in a real database.
+    let postgres = Postgres::launch(&data.join("postgres"), &[])?;
+    variables.push(("DATABASE_URL".into(), postgres.url("postgres")));
+
+    let settings = Settings::load(serve.config.as_deref(), variables)?;
+    let replica = Replica::build(&settings).await?;
+    add_sample(&settings).await?;
+    welcome(&settings, &format!("http://{}", replica.address));
+    replica.run(stop).await
+}
+
+async fn add_sample(settings: &Settings) -> Result<()> {
+    let price = json!({"amount": 12990, "currency": "USD"});
+    let item =
+        json!({"sku": SAMPLE_SKU, "name": "Runner, size 42", "quantity": 100, "price": price});
+    let store = Store::new(&settings.database()?, settings.holds, 1, 1);
+    match store.create_item(&serde_json::from_value(item)?).await {
+        Ok(_) | Err(store::Error::Refused(_)) => Ok(()),
+        Err(error) => Err(error.into()),
+    }
+}
+
+fn welcome(settings: &Settings, url: &str) {
+    let [admin, shop, viewer] =
+        [&settings.admin_token, &settings.shop_token, &settings.viewer_token]
+            .map(|tokens| tokens.iter().next().unwrap_or_default());
+    let key = rand::random::<u32>();
+    println!(
+        r#"
+Stockade is running at {url}. Ctrl-C stops it.
+
+  API reference  {url}/docs
+  Admin token    {admin}
+  Shop token     {shop}
+  Viewer token   {viewer}
+
+Place an order:
+
+  curl {url}/v1/orders -H 'Authorization: Bearer {shop}' -H 'Idempotency-Key: {key:08x}' -H 'Content-Type: application/json' -d '{{"buyer": "c-1042", "lines": [{{"sku": "{SAMPLE_SKU}", "quantity": 1}}]}}'
+"#
+    );
+}

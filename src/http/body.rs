@@ -1,0 +1,119 @@
+//! Request bodies: bounded in size, time and total memory, and parsed with errors that name a field.
+
+use std::fmt::Display;
+
+use actix_web::{FromRequest, HttpRequest, dev::Payload, http::header, web::BytesMut};
+use futures_util::{StreamExt, future::LocalBoxFuture};
+use serde::{Deserialize, de::DeserializeOwned};
+use tokio::sync::OwnedSemaphorePermit;
+
+use super::{DEADLINE, State};
+use crate::domain::{Code, Problem};
+
+/// Room for the largest order, with every character escaped.
+const USUAL_LIMIT: usize = 256 << 10;
+/// Bodies up to this size are bounded by the cap on connections, and are never turned away.
+const SMALL: usize = 8 << 10;
+
+/// A whole body of at most `LIMIT` bytes.
+pub struct Body<const LIMIT: usize> {
+    pub bytes: BytesMut,
+    memory: Option<OwnedSemaphorePermit>,
+}
+
+impl<const LIMIT: usize> Body<LIMIT> {
+    async fn read(request: HttpRequest, mut payload: Payload) -> Result<Self, Problem> {
+        let too_large =
+            || Code::TooLarge.because(format!("The body may be {LIMIT} bytes at most."));
+        let length = request.headers().get(header::CONTENT_LENGTH);
+        if length.and_then(|length| length.to_str().ok()?.parse().ok()) > Some(LIMIT) {
+            return Err(too_large());
+        }
+        let mut body = Self { bytes: BytesMut::new(), memory: None };
+        let read = async {
+            while let Some(chunk) = payload.next().await {
+                let chunk = chunk.map_err(|error| malformed(format!("it broke off: {error}")))?;
+                match body.bytes.len() + chunk.len() {
+                    size if size > LIMIT => return Err(too_large()),
+                    size if size > SMALL => body.reserve(State::of(&request), chunk.len())?,
+                    _ => {}
+                }
+                body.bytes.extend_from_slice(&chunk);
+            }
+            Ok(())
+        };
+        let late = |_| Code::RequestTimeout.because("The body took too long to arrive.");
+        tokio::time::timeout(DEADLINE, read).await.map_err(late)??;
+        Ok(body)
+    }
+
+    fn reserve(&mut self, state: &State, bytes: usize) -> Result<(), Problem> {
+        let permit = state.body_bytes.clone().try_acquire_many_owned(bytes as u32);
+        let permit = permit.map_err(|_| Problem::overloaded())?;
+        match &mut self.memory {
+            Some(memory) => memory.merge(permit),
+            None => self.memory = Some(permit),
+        }
+        Ok(())
+    }
+}
+
+impl<const LIMIT: usize> FromRequest for Body<LIMIT> {
+    type Error = Problem;
+    type Future = LocalBoxFuture<'static, Result<Self, Problem>>;
+
+    fn from_request(request: &HttpRequest, payload: &mut Payload) -> Self::Future {
+        Box::pin(Self::read(request.clone(), payload.take()))
+    }
+}
+
+pub struct Json<T>(pub T);
+
+impl<T: DeserializeOwned + 'static> FromRequest for Json<T> {
+    type Error = Problem;
+    type Future = LocalBoxFuture<'static, Result<Self, Problem>>;
+
+    fn from_request(request: &HttpRequest, payload: &mut Payload) -> Self::Future {
+        let body = Body::<USUAL_LIMIT>::read(request.clone(), payload.take());
+        Box::pin(async { parse(&body.await?.bytes).map(Json) })
+    }
+}
+
+/// Reads a JSON object. No body at all will do where every field is optional.
+pub fn parse<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T, Problem> {
+    let text = str::from_utf8(json).map_err(malformed)?;
+    let text = text.trim_start_matches('\u{feff}').trim_ascii_start();
+    if text.is_empty() {
+        return serde_json::from_str("{}").map_err(|_| malformed("it is empty"));
+    }
+    if !text.starts_with('{') {
+        return Err(malformed("it does not begin with {"));
+    }
+    // Tracking the path costs time, so it is done only on a second pass over what failed.
+    serde_json::from_str(text).map_err(|error| {
+        let mut input = serde_json::Deserializer::from_str(text);
+        match serde_path_to_error::deserialize::<_, T>(&mut input) {
+            Err(located) if error.is_data() => {
+                let place = format!(" at line {} column {}", error.line(), error.column());
+                invalid_field(located.path(), error.to_string().trim_end_matches(&place))
+            }
+            _ => malformed(error),
+        }
+    })
+}
+
+/// serde reports a missing or repeated field at its parent, and names it only in the message.
+pub fn invalid_field(path: &serde_path_to_error::Path, message: &str) -> Problem {
+    let named = [("missing field `", "is required"), ("duplicate field `", "is given twice")]
+        .into_iter()
+        .find_map(|(start, fault)| Some((message.strip_prefix(start)?.strip_suffix('`')?, fault)));
+    match named {
+        Some((field, fault)) if path.iter().next().is_none() => Problem::invalid(field, fault),
+        Some((field, fault)) => Problem::invalid(format!("{path}.{field}"), fault),
+        None => Problem::invalid(path.to_string(), message),
+    }
+}
+
+fn malformed(cause: impl Display) -> Problem {
+    Code::MalformedRequest.because(format!("The body must be a JSON object, but: {cause}."))
+}

@@ -1,0 +1,131 @@
+//! The HTTP interface: one file per resource, and `routes` to list them.
+
+mod auth;
+mod body;
+mod buyers;
+mod events;
+mod extract;
+mod health;
+mod items;
+mod lifecycle;
+mod orders;
+mod placing;
+mod reply;
+mod routes;
+mod sales;
+
+use std::{io, net::SocketAddr, sync::Arc, time::Duration};
+
+use actix_web::{
+    App, HttpServer,
+    dev::{Server, Service, ServiceResponse},
+    http::ConnectionType,
+    web::{Data, PathConfig},
+};
+use futures_util::TryFutureExt;
+use tokio::sync::{Semaphore, watch};
+
+pub use routes::openapi;
+
+use crate::{
+    actors::{Desk, Engine},
+    domain::Problem,
+    metrics::Metrics,
+    settings::Settings,
+    store::Store,
+};
+
+/// How long a body may take to arrive, and then a request to be answered.
+pub const DEADLINE: Duration = Duration::from_secs(10);
+
+/// What the handlers of all workers share.
+pub struct State {
+    store: Store,
+    engine: Engine,
+    metrics: Arc<Metrics>,
+    tokens: auth::Tokens,
+    stopping: watch::Receiver<bool>,
+    /// Bytes of large bodies that may be in memory at once.
+    body_bytes: Arc<Semaphore>,
+    long_polls: Semaphore,
+    audits: Semaphore,
+    pings: Semaphore,
+}
+
+impl State {
+    pub fn new(
+        settings: &Settings,
+        store: Store,
+        engine: Engine,
+        metrics: Arc<Metrics>,
+        stopping: watch::Receiver<bool>,
+    ) -> Self {
+        Self {
+            store,
+            engine,
+            metrics,
+            tokens: auth::Tokens::new(settings),
+            stopping,
+            body_bytes: Arc::new(Semaphore::new(64 << 20)),
+            long_polls: Semaphore::new(256),
+            audits: Semaphore::new(1),
+            pings: Semaphore::new(1),
+        }
+    }
+
+    fn of(request: &actix_web::HttpRequest) -> &Self {
+        request.app_data::<Data<Self>>().expect("every app is given the state")
+    }
+
+    fn is_stopping(&self) -> bool {
+        *self.stopping.borrow()
+    }
+
+    /// The last look at every response.
+    fn finish(&self, mut response: ServiceResponse) -> ServiceResponse {
+        let problem = response.response().error().and_then(|error| error.as_error::<Problem>());
+        self.metrics.requests.count(problem.map(|problem| problem.code));
+        if self.is_stopping() {
+            response.response_mut().head_mut().set_connection_type(ConnectionType::Close);
+        }
+        response
+    }
+}
+
+/// One for each core but the actors', unless `configured`.
+pub fn workers(configured: u8) -> usize {
+    match configured {
+        0 => std::thread::available_parallelism().map_or(1, |cores| (cores.get() - 1).max(1)),
+        workers => workers.into(),
+    }
+}
+
+pub fn listen(settings: &Settings, state: State) -> io::Result<(Server, SocketAddr)> {
+    let state = Data::new(state);
+    let app = move || {
+        let observer = std::rc::Rc::new(state.clone());
+        App::new()
+            .app_data(state.clone())
+            .app_data(Data::new(Desk::new(state.engine.clone())))
+            .app_data(PathConfig::default().error_handler(extract::bad_path))
+            .configure(|config| routes::mount(config, &state))
+            .wrap_fn(move |request, routes| {
+                let state = observer.clone();
+                routes.call(request).map_ok(move |response| state.finish(response))
+            })
+    };
+    let workers = workers(settings.server.workers);
+    let server = HttpServer::new(app)
+        .workers(workers)
+        .max_connections(settings.server.max_connections.get().div_ceil(workers))
+        .backlog(16_384)
+        // Longer than load balancers keep idle connections, so that they are the ones to close.
+        .keep_alive(Duration::from_secs(75))
+        .client_request_timeout(DEADLINE)
+        .tcp_nodelay(true)
+        .disable_signals()
+        .shutdown_timeout(DEADLINE.as_secs())
+        .bind(&settings.listen)?;
+    let address = server.addrs()[0];
+    Ok((server.run(), address))
+}

@@ -1,0 +1,180 @@
+//! The table of routes. The router and the OpenAPI document are both made from it.
+
+use std::{panic::AssertUnwindSafe, sync::LazyLock, time::Instant};
+
+use actix_web::{
+    FromRequest, Handler, HttpResponse, Route,
+    http::{Method, header},
+    web::{self, Data, ServiceConfig},
+};
+use futures_util::FutureExt;
+use utoipa::{
+    OpenApi,
+    openapi::{
+        self, Content, HttpMethod, Ref, ResponseBuilder,
+        security::{Http, HttpAuthScheme, SecurityScheme},
+    },
+};
+use utoipa_swagger_ui::{Config, SwaggerUi};
+
+use super::{
+    DEADLINE, State, buyers, events, health, items, lifecycle, orders, placing, reply::Reply, sales,
+};
+use crate::domain::{Code, Problem};
+
+macro_rules! routes {
+    ($($module:ident::$handler:ident $pace:ident,)+) => {
+        #[derive(OpenApi)]
+        #[openapi(
+            info(title = "Stockade", description = "Sells scarce stock to a crowd. A success is \
+                already committed. After a 503 or no answer, send the same request again."),
+            paths($($module::$handler),+),
+            components(schemas(Problem)),
+            security(("bearer" = [])),
+        )]
+        struct Document;
+
+        fn table(state: &Data<State>) -> Vec<(String, Method, Route)> {
+            vec![$(pastey::paste! {
+                entry::<$module::[<__path_ $handler>], _, _>($module::$handler, Pace::$pace, state)
+            }),+]
+        }
+    };
+}
+
+// The router tries paths in this order, so the busiest come first.
+routes! {
+    placing::place_order Prompt,
+    placing::place_orders Prompt,
+    lifecycle::confirm_order Prompt,
+    lifecycle::cancel_order Prompt,
+    lifecycle::extend_order Prompt,
+    lifecycle::refund_order Prompt,
+    orders::get_order Prompt,
+    orders::list_orders Prompt,
+    lifecycle::list_refunds_due Prompt,
+    lifecycle::settle_refund_due Prompt,
+    items::get_item Prompt,
+    items::list_items Prompt,
+    items::create_item Prompt,
+    items::edit_item Prompt,
+    items::restock_item Prompt,
+    items::item_history Prompt,
+    sales::get_sale Prompt,
+    sales::list_sales Prompt,
+    sales::create_sale Prompt,
+    sales::edit_sale Prompt,
+    sales::delete_sale Unhurried,
+    events::list_events Unhurried,
+    buyers::erase_buyer Unhurried,
+    health::audit Unhurried,
+    health::liveness Prompt,
+    health::readiness Prompt,
+    health::metrics Prompt,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Pace {
+    /// Answered within the deadline, and timed.
+    Prompt,
+    /// Waits or works for longer, within bounds of its own.
+    Unhurried,
+}
+
+fn entry<P, H, Args>(handler: H, pace: Pace, state: &Data<State>) -> (String, Method, Route)
+where
+    P: utoipa::Path,
+    H: Handler<Args, Output = Reply>,
+    Args: FromRequest + 'static,
+{
+    let method = match P::methods()[0] {
+        HttpMethod::Post => Method::POST,
+        HttpMethod::Patch => Method::PATCH,
+        HttpMethod::Delete => Method::DELETE,
+        _ => Method::GET,
+    };
+    let (reads, latency) =
+        (method == Method::GET, std::rc::Rc::new(state.metrics.request_seconds.clone()));
+    let bounded = move |args: Args| {
+        let (work, latency) =
+            (AssertUnwindSafe(handler.call(args)).catch_unwind(), latency.clone());
+        async move {
+            let started = Instant::now();
+            let outcome = match pace {
+                Pace::Unhurried => Ok(work.await),
+                Pace::Prompt => {
+                    let outcome = tokio::time::timeout_at((started + DEADLINE).into(), work).await;
+                    latency.observe(started.elapsed().as_secs_f64());
+                    outcome
+                }
+            };
+            match outcome {
+                Ok(Ok(reply)) => reply,
+                Ok(Err(_panic)) => Err(Code::Internal.because("The server's log has the cause.")),
+                Err(_) if reads => Err(Code::Unavailable.because("The answer took too long.")),
+                Err(_) => Err(Problem::outcome_unknown()),
+            }
+        }
+    };
+    (P::path(), method.clone(), web::method(method).to(bounded))
+}
+
+pub fn mount(config: &mut ServiceConfig, state: &Data<State>) {
+    let mut table = table(state);
+    while let Some((path, ..)) = table.first() {
+        let (path, mut allowed) = (path.clone(), Vec::new());
+        let mut resource = web::resource(&path);
+        for (_, method, route) in table.extract_if(.., |(other, ..)| *other == path) {
+            allowed.push(method.to_string());
+            resource = resource.route(route);
+        }
+        let allowed = allowed.join(", ");
+        config.service(resource.default_service(web::to(move || not_allowed(allowed.clone()))));
+    }
+    let document = async || HttpResponse::Ok().json(openapi());
+    let refuse = || web::to(|| not_allowed("GET".into()));
+    config
+        .service(web::resource("/openapi.json").get(document).default_service(refuse()))
+        .service(web::redirect("/docs", "/docs/"))
+        .service(
+            SwaggerUi::new("/docs/{_:.*}")
+                .config(Config::from("/openapi.json").validator_url("none")),
+        )
+        .default_service(web::to(async || Reply::Err(Problem::not_found("path"))));
+}
+
+async fn not_allowed(allowed: String) -> HttpResponse {
+    let problem = Code::MethodNotAllowed.because(format!("This path takes {allowed}."));
+    let mut response = HttpResponse::from_error(problem);
+    if let Ok(allowed) = allowed.try_into() {
+        response.headers_mut().insert(header::ALLOW, allowed);
+    }
+    response
+}
+
+/// The handlers' own descriptions, and the problems that any of them can answer with.
+pub fn openapi() -> &'static openapi::OpenApi {
+    static DOCUMENT: LazyLock<openapi::OpenApi> = LazyLock::new(|| {
+        let mut document = Document::openapi();
+        let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
+        document.components.get_or_insert_default().add_security_scheme("bearer", bearer);
+        let problems = [
+            ("4XX", "Refused. `code` says why."),
+            ("5XX", "Not done, or not known to be. Retry a 503 with the same key."),
+        ];
+        for path in document.paths.paths.values_mut() {
+            let operations = [&mut path.get, &mut path.post, &mut path.patch, &mut path.delete];
+            for operation in operations.into_iter().flatten() {
+                for (statuses, meaning) in problems {
+                    let content = Content::new(Some(Ref::from_schema_name("Problem")));
+                    let response = ResponseBuilder::new()
+                        .description(meaning)
+                        .content("application/problem+json", content);
+                    operation.responses.responses.insert(statuses.into(), response.into());
+                }
+            }
+        }
+        document
+    });
+    &DOCUMENT
+}

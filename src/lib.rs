@@ -1,0 +1,14 @@
+//! Stockade sells scarce stock to a crowd, and says yes only after PostgreSQL has committed.
+//!
+//! Imports run one way: `cli -> app -> http -> actors -> store -> domain`. The library exists for
+//! the binary, its tests and its benchmarks; the stable interfaces are HTTP and the command line.
+
+pub mod actors;
+pub mod app;
+pub mod cli;
+pub mod domain;
+pub mod http;
+pub mod local;
+pub mod metrics;
+pub mod settings;
+pub mod store;

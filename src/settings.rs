@@ -1,0 +1,184 @@
+//! Settings: the compiled-in defaults, then a file, then the environment.
+
+use std::{collections::HashSet, fmt, num::NonZeroUsize, path::Path};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use config::{Config, File, FileFormat};
+use serde::Deserialize;
+
+use crate::{
+    actors::Limits,
+    domain::{Lines, Policy},
+    store::Database,
+};
+
+/// The variables of the top-level settings. Any other is `STOCKADE_SECTION__KEY`.
+const VARIABLES: &[(&str, &str)] = &[
+    ("STOCKADE_LISTEN", "listen"),
+    ("DATABASE_URL", "database_url"),
+    ("STOCKADE_ADMIN_TOKEN", "admin_token"),
+    ("STOCKADE_SHOP_TOKEN", "shop_token"),
+    ("STOCKADE_VIEWER_TOKEN", "viewer_token"),
+    ("STOCKADE_METRICS_TOKEN", "metrics_token"),
+];
+
+/// `config/default.toml` describes each field.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Settings {
+    pub listen: String,
+    pub database_url: Option<Hidden>,
+    #[serde(default)]
+    pub admin_token: Secrets,
+    #[serde(default)]
+    pub shop_token: Secrets,
+    #[serde(default)]
+    pub viewer_token: Secrets,
+    #[serde(default)]
+    pub metrics_token: Secrets,
+    pub server: ServerSettings,
+    pub database: DatabaseSettings,
+    pub holds: Policy,
+    pub limits: Limits,
+}
+
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ServerSettings {
+    pub workers: u8,
+    pub max_connections: NonZeroUsize,
+    pub drain_delay_seconds: u16,
+}
+
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct DatabaseSettings {
+    pub writers: std::num::NonZeroU8,
+    pub readers: std::num::NonZeroU8,
+}
+
+impl Settings {
+    /// Of two variables with one name, the later wins. An empty one counts as unset.
+    pub fn load(
+        file: Option<&Path>,
+        environment: impl IntoIterator<Item = (String, String)>,
+    ) -> Result<Self> {
+        let defaults = File::from_str(include_str!("../config/default.toml"), FileFormat::Toml);
+        let mut builder = Config::builder().add_source(defaults);
+        if let Some(path) = file {
+            let text = std::fs::read_to_string(path)
+                .with_context(|| format!("cannot read {}", path.display()))?;
+            builder = builder.add_source(File::from_str(&text, FileFormat::Toml));
+        }
+        for (name, value) in environment.into_iter().filter(|(_, value)| !value.is_empty()) {
+            if let Some(key) = key_of(&name) {
+                builder = builder.set_override(key, value).context(name)?;
+            }
+        }
+        let settings: Self = serde_path_to_error::deserialize(builder.build().map_err(unquoted)?)
+            .map_err(|error| {
+            anyhow!("{}: {}", describe(&error.path().to_string()), error.inner())
+        })?;
+        settings.check()?;
+        Ok(settings)
+    }
+
+    fn check(&self) -> Result<()> {
+        ensure!(
+            self.holds.default_seconds <= self.holds.max_seconds,
+            "holds.default_seconds must not be more than holds.max_seconds"
+        );
+        let least = 2 * Lines::MAX as u32;
+        ensure!(
+            self.limits.waiting_orders >= least,
+            "limits.waiting_orders must be at least {least}"
+        );
+        ensure!(self.limits.waiting_changes >= 2, "limits.waiting_changes must be at least 2");
+        ensure!(self.limits.live_items >= 1, "limits.live_items must be at least 1");
+
+        let roles = [&self.admin_token, &self.shop_token, &self.viewer_token, &self.metrics_token];
+        let mut seen = HashSet::new();
+        ensure!(
+            roles.iter().flat_map(|tokens| tokens.iter()).all(|token| seen.insert(token)),
+            "the same token is given twice among the admin, shop, viewer and metrics tokens"
+        );
+        Ok(())
+    }
+
+    pub fn database(&self) -> Result<Database> {
+        let url = self.database_url.as_ref().context("DATABASE_URL is not set")?;
+        url.expose().parse().context("DATABASE_URL is not valid")
+    }
+}
+
+/// The process's environment, without what is not Unicode.
+pub fn environment() -> impl Iterator<Item = (String, String)> {
+    std::env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+}
+
+fn key_of(variable: &str) -> Option<String> {
+    if let Some((_, key)) = VARIABLES.iter().find(|(name, _)| *name == variable) {
+        return Some((*key).into());
+    }
+    let (section, key) = variable.strip_prefix("STOCKADE_")?.split_once("__")?;
+    Some(format!("{section}.{key}").to_lowercase())
+}
+
+fn describe(key: &str) -> String {
+    match VARIABLES.iter().find(|(_, known)| *known == key) {
+        Some((variable, _)) => format!("setting {key} ({variable})"),
+        None => format!("setting {key}"),
+    }
+}
+
+/// A syntax error quotes its line, which may hold a secret.
+fn unquoted(error: config::ConfigError) -> anyhow::Error {
+    let message = error.to_string();
+    let lines: Vec<_> = message.lines().filter(|line| !line.contains(" |")).collect();
+    anyhow!("the settings file is not valid: {}", lines.join(": "))
+}
+
+/// Text that must never reach a log.
+#[derive(Clone, Deserialize)]
+pub struct Hidden(String);
+
+impl Hidden {
+    pub fn expose(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Debug for Hidden {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("<hidden>")
+    }
+}
+
+/// A comma-separated list of secrets, so that one can be rotated in before another goes.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Secrets(Vec<Hidden>);
+
+impl Secrets {
+    pub fn iter(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(Hidden::expose)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+impl TryFrom<String> for Secrets {
+    type Error = &'static str;
+
+    fn try_from(list: String) -> Result<Self, Self::Error> {
+        let secrets = list.split(',').map(str::trim).filter(|secret| !secret.is_empty());
+        let check = |secret: &str| match secret.chars().count() {
+            16.. => Ok(Hidden(secret.into())),
+            _ => Err("each secret must be at least 16 characters long"),
+        };
+        secrets.map(check).collect::<Result<_, _>>().map(Self)
+    }
+}

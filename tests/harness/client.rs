@@ -1,0 +1,166 @@
+//! An HTTP client that speaks in Stockade's terms.
+
+use std::time::Duration;
+
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use reqwest::{Method, RequestBuilder, header::HeaderMap};
+use serde_json::{Value, json};
+
+/// A time at which every sale has started.
+pub const PAST: &str = "2020-01-01T00:00:00Z";
+
+#[derive(Clone)]
+pub struct Client {
+    pub url: String,
+    token: String,
+    http: reqwest::Client,
+}
+
+#[derive(Debug, Clone)]
+pub struct Answer {
+    pub status: u16,
+    pub headers: HeaderMap,
+    pub text: String,
+    /// Null if the text is not JSON.
+    pub body: Value,
+}
+
+impl Answer {
+    pub async fn to(request: RequestBuilder) -> Self {
+        Self::try_to(request).await.unwrap()
+    }
+
+    pub async fn try_to(request: RequestBuilder) -> reqwest::Result<Self> {
+        let response = request.send().await?;
+        let (status, headers) = (response.status().as_u16(), response.headers().clone());
+        let text = response.text().await?;
+        Ok(Self { status, headers, body: serde_json::from_str(&text).unwrap_or_default(), text })
+    }
+
+    #[track_caller]
+    pub fn expect(self, status: u16) -> Value {
+        assert_eq!(self.status, status, "{}", self.text);
+        self.body
+    }
+
+    #[track_caller]
+    pub fn refused(self, status: u16, code: &str) -> Value {
+        assert_eq!((self.status, self.code()), (status, code), "{}", self.text);
+        assert_eq!(self.header("content-type"), Some("application/problem+json"));
+        self.body
+    }
+
+    /// The problem's code, or nothing for a success.
+    pub fn code(&self) -> &str {
+        self.body["code"].as_str().unwrap_or_default()
+    }
+
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+}
+
+/// Text as one segment of a path, or one value in a query.
+pub fn escape(text: &str) -> String {
+    utf8_percent_encode(text, NON_ALPHANUMERIC).to_string()
+}
+
+/// The body of an order.
+pub fn cart(buyer: &str, lines: &[(&str, i64)]) -> Value {
+    let lines: Vec<_> =
+        lines.iter().map(|(sku, quantity)| json!({"sku": sku, "quantity": quantity})).collect();
+    json!({"buyer": buyer, "lines": lines})
+}
+
+/// One object with the fields of both.
+pub fn with(mut object: Value, more: Value) -> Value {
+    object.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    object
+}
+
+pub fn new_key() -> String {
+    format!("{:032x}", rand::random::<u128>())
+}
+
+impl Client {
+    pub fn new(url: String, token: &str) -> Self {
+        let http = reqwest::Client::builder().no_proxy().tls_certs_only([]);
+        Self {
+            url,
+            token: token.into(),
+            http: http.timeout(Duration::from_secs(90)).build().unwrap(),
+        }
+    }
+
+    /// An empty token sends no `Authorization` header.
+    pub fn with_token(&self, token: &str) -> Self {
+        Self { token: token.into(), ..self.clone() }
+    }
+
+    pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        let request = self.http.request(method, format!("{}{path}", self.url));
+        if self.token.is_empty() { request } else { request.bearer_auth(&self.token) }
+    }
+
+    pub async fn get(&self, path: &str) -> Answer {
+        Answer::to(self.request(Method::GET, path)).await
+    }
+
+    pub async fn post(&self, path: &str, body: Value) -> Answer {
+        Answer::to(self.request(Method::POST, path).json(&body)).await
+    }
+
+    pub fn keyed(&self, path: &str, key: &str, body: &Value) -> RequestBuilder {
+        self.request(Method::POST, path).header("Idempotency-Key", key).json(body)
+    }
+
+    pub async fn patch(&self, path: &str, body: Value) -> Answer {
+        Answer::to(self.request(Method::PATCH, path).json(&body)).await
+    }
+
+    pub async fn delete(&self, path: &str) -> Answer {
+        Answer::to(self.request(Method::DELETE, path)).await
+    }
+
+    /// Creates an item with these further settings.
+    pub async fn add_item(&self, sku: &str, quantity: i64, settings: Value) -> Value {
+        let item = with(json!({"sku": sku, "quantity": quantity}), settings);
+        self.post("/v1/admin/items", item).await.expect(201)
+    }
+
+    /// Creates a sale that is open unless the settings say otherwise.
+    pub async fn add_sale(&self, id: &str, settings: Value) -> Value {
+        let sale = with(json!({"id": id, "starts_at": PAST}), settings);
+        self.post("/v1/admin/sales", sale).await.expect(201)
+    }
+
+    pub async fn restock(&self, sku: &str, key: &str, body: Value) -> Answer {
+        Answer::to(self.keyed(&format!("/v1/admin/items/{}/restock", escape(sku)), key, &body))
+            .await
+    }
+
+    pub async fn place(&self, key: &str, order: Value) -> Answer {
+        Answer::to(self.keyed("/v1/orders", key, &order)).await
+    }
+
+    /// Orders one unit, with a new key.
+    pub async fn buy(&self, buyer: &str, sku: &str) -> Answer {
+        self.place(&new_key(), cart(buyer, &[(sku, 1)])).await
+    }
+
+    /// Posts to `/v1/orders/{id}/{action}`.
+    pub async fn act(&self, order: &Value, action: &str, body: Value) -> Answer {
+        self.post(&format!("/v1/orders/{}/{action}", order["id"].as_str().unwrap()), body).await
+    }
+
+    /// An item's `available`, `held` and `sold`.
+    pub async fn counts(&self, sku: &str) -> [i64; 3] {
+        let item = self.get(&format!("/v1/items/{}", escape(sku))).await.expect(200);
+        ["available", "held", "sold"].map(|count| item[count].as_i64().unwrap())
+    }
+
+    pub async fn assert_audit_is_clean(&self) {
+        let audit = self.get("/v1/admin/audit").await.expect(200);
+        assert_eq!(audit, json!({"ok": true, "findings": []}));
+    }
+}

@@ -1,0 +1,47 @@
+//! One PostgreSQL for the whole run, and a database in it for each test.
+
+use std::{
+    process::{Child, Command, Stdio},
+    sync::LazyLock,
+};
+
+use stockade::local::Postgres;
+use tokio_postgres::{Client, NoTls};
+
+static SHARED: LazyLock<(Postgres, Child)> = LazyLock::new(|| {
+    let home = tempfile::tempdir().unwrap().keep();
+    let postgres = Postgres::launch(&home, &["max_connections=1000"]).unwrap();
+    // A static is never dropped. The server stops when this process does, and this shell tidies up.
+    let tidy = r#"read _; while [ -e "$0/data/postmaster.pid" ]; do sleep 0.1; done; rm -rf "$0""#;
+    let mut shell = Command::new("sh");
+    shell.args(["-c", tidy]).arg(home).stdout(Stdio::null()).stderr(Stdio::null());
+    (postgres, shell.stdin(Stdio::piped()).spawn().unwrap())
+});
+
+pub struct Database {
+    pub url: String,
+}
+
+impl Database {
+    pub async fn fresh() -> Self {
+        let name = format!("test_{:016x}", rand::random::<u64>());
+        let cluster = connect(&SHARED.0.url("postgres")).await;
+        cluster.batch_execute(&format!("CREATE DATABASE {name}")).await.unwrap();
+        Self { url: SHARED.0.url(&name) }
+    }
+
+    pub async fn execute(&self, sql: &str) {
+        connect(&self.url).await.batch_execute(sql).await.unwrap();
+    }
+
+    /// The one `bigint` that `sql` selects.
+    pub async fn number(&self, sql: &str) -> i64 {
+        connect(&self.url).await.query_one(sql, &[]).await.unwrap().get(0)
+    }
+}
+
+pub async fn connect(url: &str) -> Client {
+    let (client, connection) = tokio_postgres::connect(url, NoTls).await.unwrap();
+    tokio::spawn(connection);
+    client
+}
