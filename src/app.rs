@@ -8,6 +8,7 @@ use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use tokio::{
     signal::unix::{SignalKind, signal},
     sync::watch,
+    task::JoinSet,
 };
 
 use crate::{
@@ -16,6 +17,7 @@ use crate::{
     metrics::Metrics,
     settings::Settings,
     store::Store,
+    webhooks,
 };
 
 /// Connections for operators' edits and for readiness checks.
@@ -25,6 +27,7 @@ pub struct Replica {
     pub address: SocketAddr,
     server: Server,
     engine: EngineThread,
+    couriers: JoinSet<()>,
     stopping: watch::Sender<bool>,
     drain_delay: Duration,
 }
@@ -40,6 +43,7 @@ impl Replica {
         let metrics = Arc::new(Metrics::default());
         let (readers, writers) = (settings.database.readers.get(), settings.database.writers.get());
         let store = Store::new(&database, settings.holds, readers.into(), ADMIN_CONNECTIONS);
+        let webhook_store = Store::new(&database, settings.holds, 1, 1);
         let (engine, thread) = Engine::start(
             database,
             settings.holds,
@@ -50,16 +54,23 @@ impl Replica {
         .await?;
 
         let (stopping, is_stopping) = watch::channel(false);
+        let couriers = webhooks::start(
+            &settings.webhooks,
+            &webhook_store,
+            engine.feed_head(),
+            is_stopping.clone(),
+        )
+        .await?;
         let state = State::new(settings, store, engine, metrics, is_stopping);
         let (server, address) = http::listen(settings, state)
             .with_context(|| format!("cannot listen on {} (STOCKADE_LISTEN)", settings.listen))?;
         let drain_delay = Duration::from_secs(settings.server.drain_delay_seconds.into());
-        Ok(Self { address, server, engine: thread, stopping, drain_delay })
+        Ok(Self { address, server, engine: thread, couriers, stopping, drain_delay })
     }
 
     /// Serves until `stop`, then answers what it has accepted.
     pub async fn run(self, stop: impl Future<Output = ()>) -> Result<()> {
-        let Self { server, engine, stopping, drain_delay, address } = self;
+        let Self { server, engine, couriers, stopping, drain_delay, address } = self;
         let handle = server.handle();
         let mut serving = actix::spawn(server);
         log::info!("listening on http://{address}");
@@ -70,6 +81,8 @@ impl Replica {
         stopping.send_replace(true);
         tokio::time::sleep(drain_delay).await;
         handle.stop(true).await;
+        // A delivery that is cut off is only claimed, and another replica sends it later.
+        tokio::time::timeout(Duration::from_secs(2), couriers.join_all()).await.ok();
         engine.drain(http::DEADLINE).await;
         Ok(serving.await??)
     }

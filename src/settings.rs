@@ -10,6 +10,7 @@ use crate::{
     actors::Limits,
     domain::{Lines, Policy},
     store::Database,
+    webhooks::WebhookSettings,
 };
 
 /// The variables of the top-level settings. Any other is `STOCKADE_SECTION__KEY`.
@@ -20,6 +21,8 @@ const VARIABLES: &[(&str, &str)] = &[
     ("STOCKADE_SHOP_TOKEN", "shop_token"),
     ("STOCKADE_VIEWER_TOKEN", "viewer_token"),
     ("STOCKADE_METRICS_TOKEN", "metrics_token"),
+    ("STOCKADE_WEBHOOK_URL", "webhooks.endpoints.default.url"),
+    ("STOCKADE_WEBHOOK_SECRET", "webhooks.endpoints.default.secret"),
 ];
 
 /// `config/default.toml` describes each field.
@@ -40,6 +43,7 @@ pub struct Settings {
     pub database: DatabaseSettings,
     pub holds: Policy,
     pub limits: Limits,
+    pub webhooks: WebhookSettings,
 }
 
 #[derive(Debug, Clone, Copy, Deserialize)]

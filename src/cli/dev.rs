@@ -71,6 +71,7 @@ fn welcome(settings: &Settings, url: &str) {
         r#"
 Stockade is running at {url}. Ctrl-C stops it.
 
+  Dashboard      {url}/admin
   API reference  {url}/docs
   Admin token    {admin}
   Shop token     {shop}

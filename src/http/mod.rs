@@ -3,16 +3,20 @@
 mod auth;
 mod body;
 mod buyers;
+mod dashboard;
 mod events;
 mod extract;
 mod health;
+mod import;
 mod items;
 mod lifecycle;
 mod orders;
+mod overview;
 mod placing;
 mod reply;
 mod routes;
 mod sales;
+mod webhooks;
 
 use std::{io, net::SocketAddr, sync::Arc, time::Duration};
 

@@ -18,7 +18,8 @@ use utoipa::{
 use utoipa_swagger_ui::{Config, SwaggerUi};
 
 use super::{
-    DEADLINE, State, buyers, events, health, items, lifecycle, orders, placing, reply::Reply, sales,
+    DEADLINE, State, buyers, dashboard, events, health, import, items, lifecycle, orders, overview,
+    placing, reply::Reply, sales, webhooks,
 };
 use crate::domain::{Code, Problem};
 
@@ -67,6 +68,11 @@ routes! {
     sales::delete_sale Unhurried,
     events::list_events Unhurried,
     buyers::erase_buyer Unhurried,
+    import::import_items Unhurried,
+    overview::overview Prompt,
+    webhooks::list_failed_webhooks Prompt,
+    webhooks::redeliver_webhook Prompt,
+    webhooks::redeliver_webhooks Prompt,
     health::audit Unhurried,
     health::liveness Prompt,
     health::readiness Prompt,
@@ -135,6 +141,7 @@ pub fn mount(config: &mut ServiceConfig, state: &Data<State>) {
     let refuse = || web::to(|| not_allowed("GET".into()));
     config
         .service(web::resource("/openapi.json").get(document).default_service(refuse()))
+        .configure(dashboard::mount)
         .service(web::redirect("/docs", "/docs/"))
         .service(
             SwaggerUi::new("/docs/{_:.*}")

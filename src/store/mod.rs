@@ -5,15 +5,18 @@ mod buyers;
 mod connect;
 mod error;
 mod events;
+mod import;
 mod items;
 mod migrate;
 mod orders;
+pub mod overview;
 mod payments;
 mod record;
 mod rows;
 mod sales;
 mod tls;
 mod transaction;
+mod webhooks;
 
 use std::time::Duration;
 
@@ -26,6 +29,7 @@ pub use error::{Error, Result};
 pub use events::FeedHead;
 pub use items::HistoryCursor;
 pub use orders::OrderFilter;
+pub use webhooks::{Attempt, Delivery, FailedDelivery};
 
 use crate::domain::Policy;
 
@@ -68,8 +72,6 @@ impl Store {
         self.read_with(Planning::Free, PROMPT, sql, params).await
     }
 
-    /// One round trip. The query is planned for its parameters and for the tables as they are now:
-    /// a plan cached while they were empty would scan them for ever.
     async fn read_with(
         &self,
         planning: Planning,
@@ -77,23 +79,41 @@ impl Store {
         sql: &str,
         params: Params<'_>,
     ) -> Result<Vec<Row>> {
-        let begin = format!(
-            "BEGIN READ ONLY; SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL jit = off; \
-             SET LOCAL statement_timeout = {}; {}",
-            limit.as_millis(),
-            planning.settings(),
-        );
-        Client::borrow(&self.reads, limit, async |client| {
-            let statement = client.prepare_cached(sql).await?;
-            let ((), rows, ()) = futures_util::try_join!(
-                client.batch_execute(&begin),
-                client.query(&statement, params),
-                client.batch_execute("COMMIT"),
-            )?;
-            Ok(rows)
-        })
-        .await
+        query(&self.reads, &format!("BEGIN READ ONLY; {}", planning.settings()), limit, sql, params)
+            .await
     }
+
+    /// For a statement that touches no stock, and so needs none of its locks.
+    async fn write(&self, sql: &str, params: Params<'_>) -> Result<Vec<Row>> {
+        let begin = "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT stockade.prepare_to_write()";
+        query(&self.writes, begin, PROMPT, sql, params).await
+    }
+}
+
+/// A transaction of one statement, in one round trip. The statement is planned for its parameters
+/// and for the tables as they are now: a plan cached while they were empty would scan them for ever.
+async fn query(
+    pool: &Pool,
+    begin: &str,
+    limit: Duration,
+    sql: &str,
+    params: Params<'_>,
+) -> Result<Vec<Row>> {
+    let begin = format!(
+        "{begin}; SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL jit = off; \
+         SET LOCAL statement_timeout = {}",
+        limit.as_millis(),
+    );
+    Client::borrow(pool, limit, async |client| {
+        let statement = client.prepare_cached(sql).await?;
+        let ((), rows, ()) = futures_util::try_join!(
+            client.batch_execute(&begin),
+            client.query(&statement, params),
+            client.batch_execute("COMMIT"),
+        )?;
+        Ok(rows)
+    })
+    .await
 }
 
 #[derive(Clone, Copy)]

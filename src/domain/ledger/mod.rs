@@ -6,6 +6,7 @@
 
 mod catalogue;
 mod changes;
+mod import;
 mod lifecycle;
 mod needs;
 mod place;
@@ -17,6 +18,7 @@ use foldhash::{HashMap, HashSet};
 use postgres_types::{FromSql, ToSql};
 
 pub use changes::*;
+pub use import::*;
 pub use needs::Needs;
 
 use super::{

@@ -1,0 +1,37 @@
+//! Many items at once.
+
+use actix_web::web::{self, Data};
+use sha2::{Digest, Sha256};
+
+use super::{
+    State,
+    auth::Admin,
+    body::{self, Body},
+    extract::IdempotencyKey,
+    reply::{self, Reply},
+};
+use crate::domain::{Code, Import, ImportReport, Problem};
+
+const MAX_BYTES: usize = 48 << 20;
+
+/// Create and update many items
+///
+/// All or nothing: look at `applied`. The body may be up to 48 MiB.
+#[utoipa::path(post, path = "/v1/admin/import", tag = "items", params(IdempotencyKey),
+    request_body = Import,
+    responses((status = 200, description = "What was done, or why not.", body = ImportReport)))]
+pub async fn import_items(
+    _: Admin,
+    IdempotencyKey(key): IdempotencyKey,
+    mut body: Body<MAX_BYTES>,
+    state: Data<State>,
+) -> Reply {
+    let json = std::mem::take(&mut body.bytes);
+    let parsed = web::block(move || (body::parse::<Import>(&json), Sha256::digest(&json))).await;
+    let (import, digest) = parsed.map_err(|error| Code::Internal.because(error.to_string()))?;
+    let import = import?;
+    if import.items.len() > Import::MAX_ITEMS {
+        return Err(Problem::invalid("items", format!("must be at most {}", Import::MAX_ITEMS)));
+    }
+    reply::ok(&state.store.import(&import, &key, &digest).await?)
+}

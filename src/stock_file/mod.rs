@@ -1,0 +1,1 @@
+//! Stock files: CSV as shops and spreadsheets save it.

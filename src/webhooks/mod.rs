@@ -1,0 +1,166 @@
+//! Sends the event feed to the configured endpoints, at least once.
+//!
+//! Each endpoint has a task of its own, away from the threads that take orders. The feed is the
+//! backlog: events are copied into the queue only as fast as the endpoint takes them.
+
+mod endpoint;
+
+use std::{collections::BTreeMap, num::NonZeroU8, time::Duration};
+
+use futures_util::{StreamExt, stream};
+use serde::{Deserialize, Serialize};
+use tokio::{sync::watch, task::JoinSet, time::Instant};
+
+pub use endpoint::Endpoint;
+
+use crate::{
+    domain::{Event, Time},
+    store::{self, Attempt, Delivery, Store},
+};
+
+/// Deliveries claimed at once, and how many of them are in flight.
+const ROUND: usize = 512;
+const CONCURRENCY: usize = 32;
+/// A round starts no request after this, and so ends well within its claim.
+const ROUND_SECONDS: u32 = 2;
+const PAUSE: Duration = Duration::from_secs(1);
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct WebhookSettings {
+    pub timeout_seconds: NonZeroU8,
+    pub retry_seconds: Vec<u32>,
+    #[serde(default)]
+    pub endpoints: BTreeMap<String, Endpoint>,
+}
+
+/// The couriers finish their rounds and end once `stopping` is set.
+pub async fn start(
+    settings: &WebhookSettings,
+    store: &Store,
+    feed_head: watch::Receiver<i64>,
+    stopping: watch::Receiver<bool>,
+) -> anyhow::Result<JoinSet<()>> {
+    let mut couriers = JoinSet::new();
+    for (name, endpoint) in &settings.endpoints {
+        store.register_endpoint(name).await?;
+        let timeout_seconds = settings.timeout_seconds.get().into();
+        let courier = Courier {
+            name: name.clone(),
+            endpoint: endpoint.clone(),
+            client: endpoint::client(timeout_seconds)?,
+            claim_seconds: ROUND_SECONDS + timeout_seconds + 5,
+            retry_seconds: settings.retry_seconds.clone(),
+            store: store.clone(),
+            feed_head: feed_head.clone(),
+            stopping: stopping.clone(),
+        };
+        couriers.spawn_local(courier.run());
+    }
+    Ok(couriers)
+}
+
+struct Courier {
+    name: String,
+    endpoint: Endpoint,
+    client: reqwest::Client,
+    claim_seconds: u32,
+    retry_seconds: Vec<u32>,
+    store: Store,
+    feed_head: watch::Receiver<i64>,
+    stopping: watch::Receiver<bool>,
+}
+
+enum Round {
+    Delivered,
+    Empty,
+    Failed(String),
+}
+
+#[derive(Serialize)]
+struct Payload<'a> {
+    #[serde(flatten)]
+    event: &'a Event,
+    /// The name that Standard Webhooks gives to `created_at`.
+    timestamp: Time,
+}
+
+impl Courier {
+    async fn run(mut self) {
+        let mut failing = false;
+        while !*self.stopping.borrow() {
+            let round = self.round().await.unwrap_or_else(|error| Round::Failed(error.to_string()));
+            match &round {
+                Round::Delivered => {
+                    failing = false;
+                    continue;
+                }
+                Round::Failed(error) if !std::mem::replace(&mut failing, true) => {
+                    log::warn!("webhooks to {} are failing: {error}", self.name);
+                }
+                _ => {}
+            }
+            // New events do not hurry an endpoint that is failing.
+            tokio::select! {
+                Ok(()) = self.feed_head.changed(), if matches!(round, Round::Empty) => {}
+                Ok(()) = self.stopping.changed() => {}
+                () = tokio::time::sleep(PAUSE) => {}
+            }
+        }
+    }
+
+    async fn round(&self) -> store::Result<Round> {
+        let claim = async |most: usize| {
+            self.store.claim_deliveries(&self.name, most as i64, self.claim_seconds).await
+        };
+        let mut deliveries = claim(ROUND).await?;
+        let room = ROUND - deliveries.len();
+        if room > 0 && self.queue_events(room).await? {
+            deliveries.extend(claim(room).await?);
+        }
+        if deliveries.is_empty() {
+            return Ok(Round::Empty);
+        }
+
+        let until = Instant::now() + Duration::from_secs(ROUND_SECONDS.into());
+        let attempt = async |delivery: Delivery| (delivery.id, self.attempt(delivery, until).await);
+        let attempts: Vec<_> =
+            stream::iter(deliveries).map(attempt).buffer_unordered(CONCURRENCY).collect().await;
+        self.store.record_attempts(&attempts).await?;
+        let any_accepted = attempts.iter().any(|(_, attempt)| matches!(attempt, Attempt::Accepted));
+        Ok(match attempts.into_iter().next() {
+            Some((_, Attempt::Failed { error, .. })) if !any_accepted => Round::Failed(error),
+            _ => Round::Delivered,
+        })
+    }
+
+    /// Says whether there were any.
+    async fn queue_events(&self, most: usize) -> store::Result<bool> {
+        let head = *self.feed_head.borrow();
+        let cursor = self.store.webhook_cursor(&self.name).await?;
+        if cursor >= head {
+            return Ok(false);
+        }
+        let events = self.store.events(cursor, most as i64, false).await?;
+        let payload = |event: &Event| {
+            serde_json::to_string(&Payload { event, timestamp: event.created_at })
+                .expect("events have only string keys")
+        };
+        let (positions, payloads): (Vec<_>, Vec<_>) =
+            events.iter().map(|event| (event.id, payload(event))).unzip();
+        let span = (cursor, positions.last().copied().unwrap_or(head));
+        self.store.queue_deliveries(&self.name, span, &positions, &payloads).await?;
+        Ok(!events.is_empty())
+    }
+
+    async fn attempt(&self, delivery: Delivery, until: Instant) -> Attempt {
+        if Instant::now() > until || *self.stopping.borrow() {
+            return Attempt::NotMade;
+        }
+        let retry_seconds = self.retry_seconds.get(delivery.attempts as usize).copied();
+        match self.endpoint.send(&self.client, delivery.position, delivery.payload).await {
+            Ok(()) => Attempt::Accepted,
+            Err(error) => Attempt::Failed { error, retry_seconds },
+        }
+    }
+}
