@@ -1,1 +1,5 @@
+//! Pages in a real browser.
 
+mod chromium;
+
+pub use chromium::Browser;
