@@ -86,9 +86,11 @@ impl Sku {
     }
 }
 
+const NO_NUL: &str = "must not contain a NUL character";
+
 fn prose(text: &str) -> Result<Cow<'_, str>, &'static str> {
     if text.contains('\0') {
-        return Err("must not contain a NUL character");
+        return Err(NO_NUL);
     }
     Ok(text.into())
 }
@@ -134,36 +136,36 @@ impl Metadata {
         &self.0
     }
 
-    fn check(value: &Value, depth: usize) -> Result<(), String> {
-        let check_inner = |inner| Self::check(inner, depth + 1);
-        match value {
-            Value::Array(_) | Value::Object(_) if depth >= Self::MAX_DEPTH => {
+    fn check(json: &str) -> Result<(), String> {
+        if json.len() > Self::MAX_BYTES {
+            return Err(format!("must be at most {} bytes of JSON", Self::MAX_BYTES));
+        }
+        // Sought in the text, since parsing would drop the earlier value of a repeated name.
+        if json.split(r"\\").any(|part| part.contains(r"\u0000")) {
+            return Err(NO_NUL.into());
+        }
+        match serde_json::from_str(json).map_err(|error| error.to_string())? {
+            object @ Value::Object(_) if depth(&object) <= Self::MAX_DEPTH => Ok(()),
+            Value::Object(_) => {
                 Err(format!("must not be nested more than {} deep", Self::MAX_DEPTH))
             }
-            Value::Array(values) => values.iter().try_for_each(check_inner),
-            Value::Object(fields) => fields.iter().try_for_each(|(name, inner)| {
-                prose(name)?;
-                check_inner(inner)
-            }),
-            Value::String(text) => Ok(prose(text).map(drop)?),
-            _ => Ok(()),
+            _ => Err("must be a JSON object".into()),
         }
+    }
+}
+
+fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(values) => 1 + values.iter().map(depth).max().unwrap_or(0),
+        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
+        _ => 0,
     }
 }
 
 impl<'de> Deserialize<'de> for Metadata {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         let raw = Box::<RawValue>::deserialize(input)?;
-        let checked = if raw.get().len() > Self::MAX_BYTES {
-            Err(format!("must be at most {} bytes of JSON", Self::MAX_BYTES))
-        } else {
-            match serde_json::from_str(raw.get()) {
-                Ok(object @ Value::Object(_)) => Self::check(&object, 0),
-                Ok(_) => Err("must be a JSON object".into()),
-                Err(error) => Err(error.to_string()),
-            }
-        };
-        checked.map_err(de::Error::custom)?;
+        Self::check(raw.get()).map_err(de::Error::custom)?;
         Ok(Self(raw.into()))
     }
 }

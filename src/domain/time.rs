@@ -37,7 +37,7 @@ impl FromStr for Time {
                 Ok(Self::from_micros(time.as_microsecond()))
             }
             Ok(_) => Err("must be in 1970 or later"),
-            Err(_) => Err("must be an RFC 3339 time with an offset, such as \
+            Err(_) => Err("must be an RFC 3339 time with an offset, before 9999-12-30, such as \
                            2030-01-31T20:00:00+08:00 or 2030-01-31T12:00:00Z"),
         }
     }
