@@ -16,7 +16,11 @@ impl<T: DeserializeOwned> FromRequest for Query<T> {
     type Future = Ready<Result<Self, Problem>>;
 
     fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
-        let pairs = url::form_urlencoded::parse(request.query_string().as_bytes());
+        // A loop that has no cursor yet sends an empty one. An empty filter stays an error: taken
+        // as absent, `buyer=` would list everybody's orders.
+        let pairs = request.query_string().split('&').filter(|pair| *pair != "after=");
+        let pairs = pairs.collect::<Vec<_>>().join("&");
+        let pairs = url::form_urlencoded::parse(pairs.as_bytes());
         let query = serde_path_to_error::deserialize(serde_urlencoded::Deserializer::new(pairs));
         ready(
             query
