@@ -56,6 +56,19 @@ WITH ordered AS MATERIALIZED (
     SELECT 'order', replace(id::text, '-', ''), 'deadlines', 'orders', 0, 1
     FROM (SELECT id FROM stockade.orders WHERE status = 'held'
           EXCEPT SELECT unnest(order_ids) FROM stockade.deadlines) unscheduled
+    UNION ALL
+    SELECT 'order', replace(id::text, '-', ''), 'refunded', 'refunds', o.units, r.units
+    FROM (SELECT id, sum(units) AS units FROM stockade.orders, unnest(refunded) units
+          WHERE refunded IS NOT NULL GROUP BY id) o
+    FULL JOIN (SELECT order_id AS id, sum(line.quantity) AS units
+               FROM stockade.refunds, unnest(lines) line GROUP BY order_id) r USING (id)
+    UNION ALL
+    -- Payments have no foreign key. One that bought something needs an order that was sold.
+    SELECT 'payment', p.reference, 'order', 'orders', 1, 0
+    FROM stockade.payments p
+    WHERE NOT EXISTS (
+        SELECT FROM stockade.orders o WHERE o.id = p.order_id
+        AND (p.refund_reason IS NOT NULL OR o.status IN ('confirmed', 'refunded')))
 )
 SELECT kind, id, field, source, coalesce(stored, 0)::bigint AS stored,
        coalesce(recomputed, 0)::bigint AS recomputed

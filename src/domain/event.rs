@@ -113,11 +113,11 @@ pub struct StockChange {
 /// A count that differs from what the orders or the journal add up to.
 #[derive(Debug, Clone, Serialize, ToSchema)]
 pub struct Finding {
-    /// `item`, `sale`, `buyer` or `order`.
+    /// `item`, `sale`, `buyer`, `order` or `payment`.
     pub kind: String,
     pub id: String,
     pub field: String,
-    /// `orders` or `journal`.
+    /// What it was recomputed from: `orders`, `journal` or `refunds`.
     pub source: String,
     pub stored: i64,
     pub recomputed: i64,
