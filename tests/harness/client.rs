@@ -50,6 +50,17 @@ impl Answer {
         self.body
     }
 
+    /// Requires a 422 that names `field`.
+    #[track_caller]
+    pub fn invalid(self, field: &str) {
+        let problem = self.refused(422, "invalid_request");
+        assert_eq!(problem["field"], field, "{problem}");
+    }
+
+    pub fn was_replayed(&self) -> bool {
+        self.header("idempotent-replayed") == Some("true")
+    }
+
     /// The problem's code, or nothing for a success.
     pub fn code(&self) -> &str {
         self.body["code"].as_str().unwrap_or_default()
@@ -151,6 +162,51 @@ impl Client {
     /// Posts to `/v1/orders/{id}/{action}`.
     pub async fn act(&self, order: &Value, action: &str, body: Value) -> Answer {
         self.post(&format!("/v1/orders/{}/{action}", order["id"].as_str().unwrap()), body).await
+    }
+
+    pub async fn pay(&self, order: &Value, reference: &str) -> Answer {
+        self.act(order, "confirm", json!({"payment_reference": reference})).await
+    }
+
+    pub async fn cancel(&self, order: &Value) -> Answer {
+        self.act(order, "cancel", json!({})).await
+    }
+
+    pub async fn refund(&self, order: &Value, key: &str, body: Value) -> Answer {
+        let path = format!("/v1/orders/{}/refunds", order["id"].as_str().unwrap());
+        Answer::to(self.keyed(&path, key, &body)).await
+    }
+
+    /// The order as it now stands.
+    pub async fn reread(&self, order: &Value) -> Value {
+        self.get(&format!("/v1/orders/{}", order["id"].as_str().unwrap())).await.expect(200)
+    }
+
+    /// Places orders in batches, with a new key for each that has none, and returns the results.
+    pub async fn place_all(&self, orders: impl IntoIterator<Item = Value>) -> Vec<Value> {
+        let keyed = |order| with(json!({"idempotency_key": new_key()}), order);
+        let orders: Vec<_> = orders.into_iter().map(keyed).collect();
+        let mut results = Vec::new();
+        for orders in orders.chunks(1000) {
+            let answer = self.post("/v1/orders/batch", json!({"orders": orders})).await.expect(200);
+            results.extend_from_slice(answer["results"].as_array().unwrap());
+        }
+        results
+    }
+
+    /// Every page of a list, or of the event feed up to its present end.
+    pub async fn list(&self, path: &str) -> Vec<Value> {
+        let (mut entries, mut after) = (Vec::new(), String::new());
+        let separator = if path.contains('?') { '&' } else { '?' };
+        loop {
+            let page = self.get(&format!("{path}{separator}after={after}")).await.expect(200);
+            let data = page["data"].as_array().unwrap();
+            entries.extend_from_slice(data);
+            match page["next"].as_str() {
+                Some(next) if !data.is_empty() => after = escape(next),
+                _ => return entries,
+            }
+        }
     }
 
     /// An item's `available`, `held` and `sold`.

@@ -34,6 +34,28 @@ impl Database {
         connect(&self.url).await.batch_execute(sql).await.unwrap();
     }
 
+    /// Moves stored times into the past, as if the clock had jumped, and waits until the holds
+    /// that fell due have expired.
+    pub async fn pass_time(&self, seconds: i64) {
+        self.backdate(seconds).await;
+        let due =
+            "SELECT count(*) FROM stockade.orders WHERE status = 'held' AND expires_at < now()";
+        super::eventually("expiry", async || (self.number(due).await == 0).then_some(())).await;
+    }
+
+    /// The first half of [`Database::pass_time`].
+    pub async fn backdate(&self, seconds: i64) {
+        let span = format!("interval '{seconds} s'");
+        self.execute(&format!(
+            "UPDATE stockade.sales SET starts_at = starts_at - {span}, ends_at = ends_at - {span};
+             UPDATE stockade.items SET starts_at = starts_at - {span}, ends_at = ends_at - {span};
+             UPDATE stockade.orders
+             SET created_at = created_at - {span}, expires_at = expires_at - {span};
+             UPDATE stockade.deadlines SET due_at = due_at - {span}"
+        ))
+        .await;
+    }
+
     /// The one `bigint` that `sql` selects.
     pub async fn number(&self, sql: &str) -> i64 {
         connect(&self.url).await.query_one(sql, &[]).await.unwrap().get(0)

@@ -1,0 +1,80 @@
+//! Finding orders.
+
+use super::*;
+
+#[tokio::test]
+async fn every_filter_alone_and_in_pairs_finds_its_orders_newest_first() {
+    let shop = shop_with(99, json!({})).await;
+    shop.add_sale("drop", json!({})).await;
+    for sku in ["B", "C"] {
+        shop.add_item(sku, 99, json!({"sale": "drop"})).await;
+    }
+    let carts: [&[_]; 3] = [&[("A", 1)], &[("B", 1)], &[("C", 1), ("B", 1)]];
+    for n in 0..15 {
+        let body = cart(["ann", "bob"][n % 2], carts[n % 3]);
+        let order = shop.place(&format!("key-{}", n / 2), body).await.expect(201);
+        if n % 5 < 2 {
+            shop.pay(&order, &format!("pi_{n}")).await.expect(200);
+        }
+        match n % 5 {
+            1 => drop(shop.refund(&order, "key", json!({"restock": true})).await.expect(200)),
+            2 => drop(shop.cancel(&order).await.expect(200)),
+            _ => {}
+        }
+    }
+    let all = shop.list("/v1/orders").await;
+    assert!(
+        all.len() == 15 && all.is_sorted_by(|a, b| time(&a["created_at"]) > time(&b["created_at"]))
+    );
+
+    // Each filter, and which of the orders, numbered as they were placed, it should find.
+    let created = |n: usize| text(&all[14 - n]["created_at"]);
+    let filters: [(String, fn(usize) -> bool); _] = [
+        ("buyer=ann".into(), |n| n % 2 == 0),
+        ("buyer=bob&idempotency_key=key-2".into(), |n| n == 5),
+        ("sku=A".into(), |n| n % 3 == 0),
+        ("sku=B".into(), |n| n % 3 != 0),
+        ("sku=UNKNOWN".into(), |_| false),
+        ("sale=drop".into(), |n| n % 3 != 0),
+        ("status=confirmed".into(), |n| n % 5 == 0),
+        ("status=refunded".into(), |n| n % 5 == 1),
+        ("status=cancelled".into(), |n| n % 5 == 2),
+        ("status=held".into(), |n| n % 5 > 2),
+        ("payment_reference=pi_10".into(), |n| n == 10),
+        (format!("created_after={}", created(4)), |n| n > 4),
+        (format!("created_before={}", created(11)), |n| n < 11),
+    ];
+    let name = |filter: &str| filter.split_once('=').unwrap().0.to_owned();
+    for (place, (first, in_first)) in filters.iter().enumerate() {
+        let others = filters[place..].iter().filter(|(other, _)| name(other) != name(first));
+        for (second, in_second) in others.chain([&("test=false".into(), (|_| true) as _)]) {
+            let expected = (0..15).rev().filter(|&n| in_first(n) && in_second(n));
+            let expected: Vec<_> = expected.map(|n| all[14 - n].clone()).collect();
+            let found = shop.list(&format!("/v1/orders?{first}&{second}&limit=2")).await;
+            assert_eq!(found, expected, "{first}&{second}");
+        }
+    }
+    shop.assert_audit_is_clean().await;
+}
+
+#[tokio::test]
+async fn pages_split_a_batch_without_gaps_or_repeats_while_orders_arrive() {
+    let shop = Shop::open().await;
+    shop.add_sale("drop", json!({})).await;
+    for sku in ["A", "B"] {
+        shop.add_item(sku, 999, json!({"sale": "drop"})).await;
+    }
+    shop.place_all(vec![cart("ann", &[("A", 1), ("B", 1)]); 250]).await;
+    let first = shop.get("/v1/orders").await.expect(200);
+    assert_eq!(first["data"].as_array().unwrap().len(), 100);
+    let all = shop.list("/v1/orders?limit=1000").await;
+    assert_eq!(all.len(), 250);
+    for filter in ["buyer=ann", "sku=B", "sale=drop", "status=held", "sale=drop&status=held"] {
+        assert_eq!(shop.list(&format!("/v1/orders?{filter}&limit=33")).await, all, "{filter}");
+    }
+
+    hold(&shop, "bob", &[("A", 1)]).await;
+    let second = shop.get(&format!("/v1/orders?after={}", text(&first["next"]))).await.expect(200);
+    assert_eq!(second["data"], json!(all[100..200]));
+    shop.assert_audit_is_clean().await;
+}
