@@ -200,7 +200,8 @@ fn find_binaries(version: Option<&str>) -> Result<PathBuf> {
         })
     };
     (std::env::split_paths(&path).chain(packaged))
-        .filter(|folder| folder.join("initdb").exists())
+        // A link to `initdb` may stand apart from the other programs.
+        .filter_map(|folder| Some(folder.join("initdb").canonicalize().ok()?.parent()?.into()))
         .find(is_right)
         .with_context(|| {
             format!(

@@ -1,21 +1,40 @@
-//! From a libpq connection string to pools of connections.
+//! From a libpq connection string to pools of connections to the primary.
 
-use std::{collections::HashMap, str::FromStr, time::Duration};
+mod options;
 
-use anyhow::{Context, anyhow};
+use std::{
+    str::FromStr,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
+    time::Duration,
+};
+
+use anyhow::{anyhow, ensure};
 use deadpool_postgres::{Connect, Manager, ManagerConfig, Pool, Runtime};
 use futures_util::future::BoxFuture;
-use percent_encoding::percent_decode_str;
 use tokio::{runtime::Handle, task::JoinHandle};
-use tokio_postgres::{Client, Config, config::TargetSessionAttrs};
+use tokio_postgres::{Client, Config, Error, Socket, tls::MakeTlsConnect};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::{error::describe, tls};
 
+type Connection =
+    tokio_postgres::Connection<Socket, <MakeRustlsConnect as MakeTlsConnect<Socket>>::Stream>;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
+
 /// Where PostgreSQL is, and how to trust it.
 #[derive(Clone)]
-pub struct Database {
-    config: Config,
+pub struct Database(Arc<Hosts>);
+
+struct Hosts {
+    /// For each host, the ways to try it: with TLS, without, or both.
+    each: Vec<Vec<Config>>,
+    /// The host that took the last connection. Starting there, a dead one is waited for only once.
+    primary: AtomicUsize,
+    timeout: Duration,
     tls: MakeRustlsConnect,
 }
 
@@ -23,89 +42,84 @@ impl FromStr for Database {
     type Err = anyhow::Error;
 
     fn from_str(text: &str) -> anyhow::Result<Self> {
-        let (rest, tls_options) = take_tls_options(text)?;
-        let mut config: Config = rest.parse().map_err(|error| anyhow!(describe(&error)))?;
-        let (mode, tls) = tls::configure(&tls_options)?;
-        config.ssl_mode(mode).target_session_attrs(TargetSessionAttrs::ReadWrite);
-
-        let defaults = Config::new();
-        if config.get_application_name().is_none() {
-            config.application_name("stockade");
-        }
-        if config.get_connect_timeout().is_none() {
-            config.connect_timeout(Duration::from_secs(2));
-        }
-        if config.get_tcp_user_timeout().is_none() {
-            config.tcp_user_timeout(Duration::from_secs(10));
-        }
-        if config.get_keepalives_idle() == defaults.get_keepalives_idle() {
-            config.keepalives_idle(Duration::from_secs(10));
-        }
-        Ok(Self { config, tls: MakeRustlsConnect::new(tls) })
+        let (rest, taken) = options::take_unsupported(text)?;
+        let config: Config = rest.parse().map_err(|error| anyhow!(describe(&error)))?;
+        let (ways, tls) = tls::configure(&taken)?;
+        let each = options::split_by_host(&config, ways)?;
+        ensure!(!each.is_empty(), "it names no host");
+        let timeout = config.get_connect_timeout().copied().unwrap_or(CONNECT_TIMEOUT);
+        let (primary, tls) = (AtomicUsize::new(0), MakeRustlsConnect::new(tls));
+        Ok(Self(Arc::new(Hosts { each, primary, timeout, tls })))
     }
-}
-
-/// Takes out the options that the driver does not parse.
-fn take_tls_options(text: &str) -> anyhow::Result<(String, HashMap<String, String>)> {
-    let is_url = text.starts_with("postgres://") || text.starts_with("postgresql://");
-    let (start, separator) = match text.rfind('?') {
-        _ if !is_url => (0, " "),
-        Some(mark) => (mark + 1, "&"),
-        None => (text.len(), "&"),
-    };
-    let (mut kept, mut taken) = (Vec::new(), HashMap::new());
-    for option in text[start..].split(separator) {
-        match option.split_once('=').filter(|(name, _)| tls::OPTIONS.contains(name)) {
-            Some((name, value)) if is_url => {
-                let value = percent_decode_str(value).decode_utf8().context(name.to_owned())?;
-                taken.insert(name.to_owned(), value.into_owned());
-            }
-            Some((name, value)) => drop(taken.insert(name.into(), value.trim_matches('\'').into())),
-            None => kept.push(option),
-        }
-    }
-    Ok((format!("{}{}", &text[..start], kept.join(separator)), taken))
 }
 
 impl Database {
     pub(super) fn pool(&self, size: usize) -> Pool {
-        let connector = Connector { tls: self.tls.clone(), runtime: Handle::current() };
-        let manager =
-            Manager::from_connect(self.config.clone(), connector, ManagerConfig::default());
-        let hosts = self.config.get_hosts().len().max(1) as u32;
-        let per_host = self.config.get_connect_timeout().copied().unwrap_or_default();
+        let connector = Connector { hosts: self.0.clone(), runtime: Handle::current() };
+        let manager = Manager::from_connect(Config::new(), connector, ManagerConfig::default());
         Pool::builder(manager)
             .max_size(size)
             .runtime(Runtime::Tokio1)
             .wait_timeout(Some(Duration::from_secs(2)))
-            .create_timeout(Some(per_host * hosts + Duration::from_secs(1)))
+            .create_timeout(Some(self.0.patience()))
             .build()
             .expect("the runtime that timeouts need is given")
+    }
+}
+
+impl Hosts {
+    fn patience(&self) -> Duration {
+        self.timeout.saturating_mul(self.each.len() as u32).saturating_add(Duration::from_secs(2))
+    }
+
+    /// The driver can try several hosts too, but its timeout ends once TCP has connected: it would
+    /// wait for ever on a server that hangs. `None` if no host answered at all.
+    async fn connect(&self) -> Option<Result<(Client, Connection), Error>> {
+        let (first, count) = (self.primary.load(Ordering::Relaxed), self.each.len());
+        let timeout = if count == 1 { self.patience() } else { self.timeout };
+        let mut failure = None;
+        for index in (first..count).chain(0..first) {
+            match tokio::time::timeout(timeout, self.connect_to(&self.each[index])).await {
+                Ok(Ok(connected)) => {
+                    self.primary.store(index, Ordering::Relaxed);
+                    return Some(Ok(connected));
+                }
+                Ok(Err(error)) => failure = failure.or(Some(error)),
+                Err(_silent) => {}
+            }
+        }
+        failure.map(Err)
+    }
+
+    async fn connect_to(&self, ways: &[Config]) -> Result<(Client, Connection), Error> {
+        let connect = async |way: &Config| way.connect(self.tls.clone()).await;
+        match (connect(&ways[0]).await, ways.get(1)) {
+            (Err(error), Some(other)) => connect(other).await.map_err(|_| error),
+            (result, _) => result,
+        }
     }
 }
 
 /// Opens connections on one runtime, whichever thread asks: on an HTTP worker's they would wait
 /// behind its crowd, and die with it.
 struct Connector {
-    tls: MakeRustlsConnect,
+    hosts: Arc<Hosts>,
     runtime: Handle,
 }
 
 impl Connect for Connector {
-    fn connect(
-        &self,
-        config: &Config,
-    ) -> BoxFuture<'_, Result<(Client, JoinHandle<()>), tokio_postgres::Error>> {
-        let (config, tls) = (config.clone(), self.tls.clone());
+    fn connect(&self, _: &Config) -> BoxFuture<'_, Result<(Client, JoinHandle<()>), Error>> {
+        let hosts = self.hosts.clone();
         let (mut opened, receiver) = tokio::sync::oneshot::channel();
         let task = self.runtime.spawn(async move {
             let attempt = tokio::select! {
-                attempt = config.connect(tls) => attempt,
-                () = opened.closed() => return,
+                attempt = hosts.connect() => attempt,
+                () = opened.closed() => None,
             };
             match attempt {
-                Err(error) => drop(opened.send(Err(error))),
-                Ok((client, connection)) => {
+                None => {}
+                Some(Err(error)) => drop(opened.send(Err(error))),
+                Some(Ok((client, connection))) => {
                     drop(opened.send(Ok(client)));
                     if let Err(error) = connection.await {
                         log::debug!("a database connection ended: {}", describe(&error));
@@ -116,7 +130,7 @@ impl Connect for Connector {
         Box::pin(async move {
             match receiver.await {
                 Ok(client) => Ok((client?, task)),
-                // The runtime is shutting down; the pool's timeout answers.
+                // No host answered, or the runtime is shutting down. The pool's timeout says so.
                 Err(_) => std::future::pending().await,
             }
         })

@@ -63,6 +63,7 @@ impl From<PoolError> for Error {
     fn from(error: PoolError) -> Self {
         match error {
             PoolError::Timeout(TimeoutType::Wait) => Self::Busy,
+            PoolError::Timeout(_) => Self::Unreachable("no host answered in time".into()),
             PoolError::Backend(error) => Self::Unreachable(describe(&error)),
             other => Self::Unreachable(other.to_string()),
         }

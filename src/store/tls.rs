@@ -1,30 +1,31 @@
 //! libpq's `sslmode`, `sslrootcert`, `sslcert` and `sslkey`, on rustls.
 
+mod verifier;
+
 use std::{collections::HashMap, path::PathBuf, sync::Arc};
 
 use anyhow::{Context, Result, bail, ensure};
 use rustls::{
-    ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme,
-    client::{
-        danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
-        verify_server_cert_signed_by_trust_anchor, verify_server_name,
-    },
-    crypto::{self, WebPkiSupportedAlgorithms},
-    pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime, pem::PemObject},
-    server::ParsedCertificate,
+    ClientConfig, crypto,
+    pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
+    sign::{CertifiedKey, SingleCertAndKey},
 };
 use tokio_postgres::config::SslMode;
 
+use verifier::Verifier;
+
 pub const OPTIONS: [&str; 4] = ["sslmode", "sslrootcert", "sslcert", "sslkey"];
 
-pub fn configure(options: &HashMap<String, String>) -> Result<(SslMode, ClientConfig)> {
+/// Returns the ways to try each host, in order.
+pub fn configure(options: &HashMap<String, String>) -> Result<(&'static [SslMode], ClientConfig)> {
     let option = |name| options.get(name).map(String::as_str).filter(|value| !value.is_empty());
     let system = option("sslrootcert") == Some("system");
     let mode = option("sslmode").unwrap_or(if system { "verify-full" } else { "prefer" });
-    let negotiation = match mode {
-        "disable" => SslMode::Disable,
-        "allow" | "prefer" => SslMode::Prefer,
-        "require" | "verify-ca" | "verify-full" => SslMode::Require,
+    let ways: &[_] = match mode {
+        "disable" => &[SslMode::Disable],
+        "allow" => &[SslMode::Disable, SslMode::Prefer],
+        "prefer" => &[SslMode::Prefer, SslMode::Disable],
+        "require" | "verify-ca" | "verify-full" => &[SslMode::Require],
         _ => bail!("sslmode must be disable, allow, prefer, require, verify-ca or verify-full"),
     };
     ensure!(!system || mode == "verify-full", "sslrootcert=system needs sslmode=verify-full");
@@ -43,30 +44,29 @@ pub fn configure(options: &HashMap<String, String>) -> Result<(SslMode, ClientCo
         None => None,
     };
 
-    let provider = crypto::aws_lc_rs::default_provider();
-    let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(trusted.iter().flatten().cloned());
-    let verifier = Verifier {
-        trusted,
-        roots,
-        check_name: mode == "verify-full",
-        algorithms: provider.signature_verification_algorithms,
-    };
-    let builder = ClientConfig::builder_with_provider(provider.into())
+    let provider = Arc::new(crypto::aws_lc_rs::default_provider());
+    let algorithms = provider.signature_verification_algorithms;
+    let verifier = Verifier::new(trusted, mode == "verify-full", algorithms);
+    let builder = ClientConfig::builder_with_provider(provider.clone())
         .with_safe_default_protocol_versions()?
         .dangerous()
         .with_custom_certificate_verifier(Arc::new(verifier));
     let mut config = match (option("sslcert"), option("sslkey")) {
         (None, None) => builder.with_no_client_auth(),
-        (Some(chain), Some(key)) => builder.with_client_auth_cert(
-            certificates("sslcert", chain.as_ref())?,
-            PrivateKeyDer::from_pem_file(key)
-                .with_context(|| format!("cannot read sslkey {key}"))?,
-        )?,
+        (Some(chain), Some(key)) => {
+            let key = PrivateKeyDer::from_pem_file(key)
+                .with_context(|| format!("cannot read sslkey {key}"))?;
+            // `with_client_auth_cert` would refuse an X.509 version 1 certificate.
+            let identity = CertifiedKey::new(
+                certificates("sslcert", chain.as_ref())?,
+                provider.key_provider.load_private_key(key)?,
+            );
+            builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(identity)))
+        }
         _ => bail!("sslcert and sslkey must be given together"),
     };
     config.alpn_protocols = vec![b"postgresql".to_vec()];
-    Ok((negotiation, config))
+    Ok((ways, config))
 }
 
 fn certificates(option: &str, file: &std::path::Path) -> Result<Vec<CertificateDer<'static>>> {
@@ -75,65 +75,4 @@ fn certificates(option: &str, file: &std::path::Path) -> Result<Vec<CertificateD
         .with_context(|| format!("cannot read {option} {}", file.display()))?;
     ensure!(!found.is_empty(), "{option} {} has no PEM certificate in it", file.display());
     Ok(found)
-}
-
-#[derive(Debug)]
-struct Verifier {
-    /// `None` encrypts without checking who the server is.
-    trusted: Option<Vec<CertificateDer<'static>>>,
-    roots: RootCertStore,
-    check_name: bool,
-    algorithms: WebPkiSupportedAlgorithms,
-}
-
-impl ServerCertVerifier for Verifier {
-    fn verify_server_cert(
-        &self,
-        server: &CertificateDer<'_>,
-        chain: &[CertificateDer<'_>],
-        name: &ServerName<'_>,
-        _ocsp: &[u8],
-        now: UnixTime,
-    ) -> Result<ServerCertVerified, rustls::Error> {
-        if let Some(trusted) = &self.trusted {
-            let parsed = ParsedCertificate::try_from(server)?;
-            // A self-signed certificate may be its own root.
-            if !trusted.contains(server) {
-                let algorithms = self.algorithms.all;
-                verify_server_cert_signed_by_trust_anchor(
-                    &parsed,
-                    &self.roots,
-                    chain,
-                    now,
-                    algorithms,
-                )?;
-            }
-            if self.check_name {
-                verify_server_name(&parsed, name)?;
-            }
-        }
-        Ok(ServerCertVerified::assertion())
-    }
-
-    fn verify_tls12_signature(
-        &self,
-        message: &[u8],
-        server: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        crypto::verify_tls12_signature(message, server, signature, &self.algorithms)
-    }
-
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        server: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        crypto::verify_tls13_signature(message, server, signature, &self.algorithms)
-    }
-
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.algorithms.supported_schemes()
-    }
 }
