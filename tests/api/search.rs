@@ -2,6 +2,8 @@
 
 use super::*;
 
+type Finds = fn(usize) -> bool;
+
 #[tokio::test]
 async fn every_filter_alone_and_in_pairs_finds_its_orders_newest_first() {
     let shop = shop_with(99, json!({})).await;
@@ -29,7 +31,7 @@ async fn every_filter_alone_and_in_pairs_finds_its_orders_newest_first() {
 
     // Each filter, and which of the orders, numbered as they were placed, it should find.
     let created = |n: usize| text(&all[14 - n]["created_at"]);
-    let filters: [(String, fn(usize) -> bool); _] = [
+    let filters: [(String, Finds); _] = [
         ("buyer=ann".into(), |n| n % 2 == 0),
         ("buyer=bob&idempotency_key=key-2".into(), |n| n == 5),
         ("sku=A".into(), |n| n % 3 == 0),
