@@ -1,0 +1,61 @@
+//! The checker is only worth something if it fails a design that is unsafe. Each of these runs
+//! takes one safeguard out of the database's functions.
+
+use super::{
+    checker::{Breach, Kind},
+    cluster::{Cluster, before_insert},
+    load::Load,
+    under_load::{CARELESS, replicas},
+};
+use crate::harness::Database;
+
+async fn sabotage(database: &Database, safeguard: &str, instead: &str) {
+    let rewrite = format!(
+        "DO $do$ DECLARE source text; BEGIN
+             FOR source IN SELECT pg_get_functiondef(oid) FROM pg_proc
+                 WHERE pronamespace = 'stockade'::regnamespace AND strpos(prosrc, $${safeguard}$$) > 0
+             LOOP EXECUTE replace(source, $${safeguard}$$, $${instead}$$); END LOOP;
+             ASSERT FOUND, 'no function has that safeguard';
+         END $do$"
+    );
+    database.execute(&rewrite).await;
+}
+
+#[track_caller]
+fn assert_found(breaches: &[Breach], kind: Kind) {
+    assert!(breaches.iter().any(|breach| breach.0 == kind), "no {kind:?} in {breaches:#?}");
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn the_checker_catches_the_oversell_of_a_design_without_locks() {
+    let database = Database::fresh().await;
+    let servers = replicas::<2>(&database.url);
+    sabotage(&database, "FOR NO KEY UPDATE", "").await;
+    // Widens the gap between reading and writing, so that the race is not left to chance.
+    before_insert(&database, "STATEMENT", "PERFORM pg_sleep(0.01)").await;
+    // The constraint would otherwise stop some of the damage, and the run with it.
+    database.execute("ALTER TABLE stockade.items DROP CONSTRAINT item_counts").await;
+    let mut load = Load::start(&servers).await;
+    for _ in 0..3 {
+        load.progress().await;
+    }
+    let breaches = load.finish(&database).await;
+    assert_found(&breaches, Kind::Oversold);
+    assert_found(&breaches, Kind::Audit);
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn the_checker_catches_the_lost_orders_of_a_design_that_answers_before_the_flush() {
+    let mut cluster = Cluster::launch(&CARELESS);
+    let database = cluster.database();
+    let servers = replicas::<2>(&database.url);
+    sabotage(&database, "'synchronous_commit', 'on'", "'synchronous_commit', 'off'").await;
+    let mut load = Load::start(&servers).await;
+    database.execute("CHECKPOINT").await;
+    for _ in 0..2 {
+        load.progress().await;
+        cluster.crash();
+        cluster.start(&CARELESS).unwrap();
+    }
+    assert_found(&load.finish(&database).await, Kind::Lost);
+}
