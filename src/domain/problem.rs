@@ -3,14 +3,14 @@
 use std::{borrow::Cow, fmt};
 
 use serde::Serialize;
-use utoipa::ToSchema;
+use utoipa::{ToSchema, openapi::Type};
 
-use super::{RefundReason, Sku, Status, Time};
+use super::{RefundReason, Sku, Status, Time, schema};
 
 macro_rules! codes {
     ($($variant:ident $name:literal $status:literal $title:literal,)+) => {
         /// The stable name of a problem.
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, ToSchema)]
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
         pub enum Code {
             $(#[serde(rename = $name)] $variant,)+
         }
@@ -65,6 +65,12 @@ codes! {
     Unavailable           "unavailable"             503 "Unavailable",
     OutcomeUnknown        "outcome_unknown"         503 "Outcome unknown",
 }
+
+// Not derived: the derive does not see a `rename` that comes from a macro's argument.
+schema!(Code, |code| code
+    .schema_type(Type::String)
+    .enum_values(Some(Code::ALL.iter().map(|code| code.name())))
+    .description(Some("The stable name of a problem.")));
 
 /// An RFC 9457 problem. Boxed, so that a `Result` stays as small as its success.
 #[derive(Debug, Clone, Serialize, ToSchema)]

@@ -24,6 +24,15 @@ async fn the_document_needs_no_token_and_every_reference_in_it_resolves() {
     assert!(references.is_empty(), "these lead nowhere: {references:?}");
 }
 
+#[test]
+fn the_document_spells_error_codes_as_the_answers_do() {
+    let document = json!(stockade::http::openapi());
+    assert_eq!(
+        document["components"]["schemas"]["Code"]["enum"],
+        json!(stockade::domain::Code::ALL)
+    );
+}
+
 #[tokio::test]
 async fn the_page_loads_everything_from_the_server_itself() {
     let shop = Shop::open().await;
