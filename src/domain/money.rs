@@ -9,7 +9,7 @@ use utoipa::{ToSchema, openapi::Type};
 use super::{Amount, deserialize_from_str, schema, stored_as};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema, ToSql, FromSql)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "an object with `amount` and `currency`")]
 #[postgres(name = "price")]
 pub struct Money {
     pub amount: Amount,

@@ -79,7 +79,7 @@ impl Line {
 
 /// Some units of one item.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema, ToSql, FromSql)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "an object with `sku` and `quantity`")]
 #[postgres(name = "units")]
 pub struct Units {
     pub sku: Sku,

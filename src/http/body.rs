@@ -2,9 +2,17 @@
 
 use std::fmt::Display;
 
-use actix_web::{FromRequest, HttpRequest, dev::Payload, http::header, web::BytesMut};
+use actix_web::{
+    FromRequest, HttpRequest,
+    dev::Payload,
+    http::{Method, header},
+    web::BytesMut,
+};
 use futures_util::{StreamExt, future::LocalBoxFuture};
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::{
+    Deserialize,
+    de::{DeserializeOwned, IgnoredAny},
+};
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::{DEADLINE, State};
@@ -75,7 +83,16 @@ impl<T: DeserializeOwned + 'static> FromRequest for Json<T> {
 
     fn from_request(request: &HttpRequest, payload: &mut Payload) -> Self::Future {
         let body = Body::<USUAL_LIMIT>::read(request.clone(), payload.take());
-        Box::pin(async { parse(&body.await?.bytes).map(Json) })
+        let is_patch = request.method() == Method::PATCH;
+        Box::pin(async move {
+            match body.await? {
+                // Answering 200 would tell someone who lost `{"paused": true}` that it worked.
+                body if is_patch && body.bytes.trim_ascii().is_empty() => {
+                    Err(malformed("it is empty"))
+                }
+                body => parse(&body.bytes).map(Json),
+            }
+        })
     }
 }
 
@@ -89,17 +106,25 @@ pub fn parse<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T, Problem> {
     if !text.starts_with('{') {
         return Err(malformed("it does not begin with {"));
     }
-    // Tracking the path costs time, so it is done only on a second pass over what failed.
-    serde_json::from_str(text).map_err(|error| {
-        let mut input = serde_json::Deserializer::from_str(text);
-        match serde_path_to_error::deserialize::<_, T>(&mut input) {
-            Err(located) if error.is_data() => {
-                let place = format!(" at line {} column {}", error.line(), error.column());
-                invalid_field(located.path(), error.to_string().trim_end_matches(&place))
-            }
-            _ => malformed(error),
-        }
-    })
+    serde_json::from_str(text).map_err(|error| explain::<T>(text, &error))
+}
+
+/// Tracking the path costs time, so it is done only on a further pass over what failed.
+fn explain<'a, T: Deserialize<'a>>(text: &'a str, error: &serde_json::Error) -> Problem {
+    if let Err(syntax) = serde_json::from_str::<IgnoredAny>(text) {
+        return malformed(syntax);
+    }
+    let mut input = serde_json::Deserializer::from_str(text);
+    let Err(located) = serde_path_to_error::deserialize::<_, T>(&mut input) else {
+        return malformed(error);
+    };
+    let (message, place) =
+        (error.to_string(), format!(" at line {} column {}", error.line(), error.column()));
+    match message.trim_end_matches(&place) {
+        // All that serde_json says of a choice that is not given as text.
+        "expected value" => invalid_field(located.path(), "must be a string"),
+        message => invalid_field(located.path(), message),
+    }
 }
 
 /// serde reports a missing or repeated field at its parent, and names it only in the message.

@@ -15,7 +15,7 @@ async fn each_order_of_a_batch_stands_alone() {
         (order("nul", json!({"buyer": "a\0b"})), 422, "invalid_request"),
         (order("nul", json!({"metadata": {"a": "\0"}})), 422, "invalid_request"),
         (order("typo", json!({"confrim": true})), 422, "invalid_request"),
-        (order("surrogate", json!({"buyer": "SURROGATE"})), 400, "malformed_request"),
+        (order("surrogate", json!({"buyer": "SURROGATE"})), 422, "invalid_request"),
         (order("unknown", cart("ann", &[("B", 1)])), 422, "unknown_sku"),
         (cart("ann", &[("A", 1)]), 400, "idempotency_key_missing"),
         (json!(7), 400, "malformed_request"),
@@ -52,4 +52,13 @@ async fn a_batch_takes_a_thousand_orders_with_full_metadata_and_no_more() {
     batch(1000).await.expect(200);
     assert_eq!(shop.counts("A").await, [4000, 1000, 0]);
     shop.assert_audit_is_clean().await;
+}
+
+#[tokio::test]
+async fn a_batch_may_be_8_mib_and_no_more() {
+    let shop = Shop::open().await;
+    let empty = r#"{"orders": []}"#;
+    let padded = |size| empty.to_owned() + &" ".repeat(size - empty.len());
+    post_raw(&shop, "/v1/orders/batch", padded(8 << 20)).await.expect(200);
+    post_raw(&shop, "/v1/orders/batch", padded((8 << 20) + 1)).await.refused(413, "too_large");
 }

@@ -61,6 +61,8 @@ async fn a_body_that_is_not_a_json_object_is_malformed() {
     for body in bodies {
         post_raw(&shop, "/v1/orders", body.to_vec()).await.refused(400, "malformed_request");
     }
+    let empty_patch = Answer::to(shop.request(Method::PATCH, "/v1/admin/items/A")).await;
+    empty_patch.refused(400, "malformed_request");
     assert_eq!(shop.counts("A").await, [1, 0, 0]);
 }
 

@@ -57,6 +57,7 @@ async fn a_bad_order_names_its_field_and_changes_nothing() {
     let lines = r#""lines": [{"sku": "A", "quantity": 1}]"#;
     for (fields, field) in [
         (r#""confirm": true"#, "buyer"),
+        (r#""buyer": "ann", "hold_seconds": 1e999"#, "hold_seconds"),
         (r#""buyer": "ann", "buyer": "bob""#, "buyer"),
         (r#""buyer": "ann", "metadata": {"a": "\u0000", "a": 1}"#, "metadata"),
     ] {
@@ -151,6 +152,7 @@ async fn a_bad_sale_names_its_field_and_changes_nothing() {
         (json!({"per_buyer_limit": 0}), "per_buyer_limit"),
         (json!({"hold_seconds": 86_401}), "hold_seconds"),
         (json!({"admission": "lottery"}), "admission"),
+        (json!({"admission": true}), "admission"),
         (json!({"paused": null}), "paused"),
         (json!({"capcity": 5}), "capcity"),
     ] {
