@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use serde_json::json;
 
+use super::output::Output;
 use crate::{
     app::{Replica, termination},
     settings::{Settings, environment},
@@ -22,8 +24,10 @@ pub async fn serve(args: Args) -> Result<()> {
     replica.run(termination()?).await
 }
 
-pub async fn migrate(args: Args) -> Result<()> {
+pub async fn migrate(args: Args, out: &Output) -> Result<()> {
     let settings = Settings::load(args.config.as_deref(), environment())?;
-    println!("The schema is at version {}.", settings.database()?.migrate().await?);
-    Ok(())
+    let version = settings.database()?.migrate().await?;
+    out.report(&json!({"version": version}), |_| {
+        vec![format!("The schema is at version {version}.")]
+    })
 }

@@ -1,0 +1,275 @@
+//! Which column holds what.
+
+use std::{fmt, str::FromStr};
+
+use serde::Serialize;
+use unicode_normalization::UnicodeNormalization;
+
+use super::{
+    Options, Unreadable,
+    layout::Layout,
+    table::{Row, Table},
+};
+use crate::domain::Currency;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Field {
+    Sku,
+    Name,
+    Quantity,
+    Price,
+    /// Replaces the price, in rows that have one.
+    SalePrice,
+    Currency,
+    PerBuyerLimit,
+    Sale,
+    StartsAt,
+    EndsAt,
+    Location,
+}
+
+/// Each field's usual headers, as `key` writes them, and those that will do if there is none.
+#[rustfmt::skip]
+const HEADERS: [(Field, &str, &str); 11] = [
+    (Field::Sku, "sku variantsku",
+     "skucode productsku itemsku sellersku productcode itemcode itemnumber artikelnummer 货号 商品编码 商家编码"),
+    (Field::Name, "name",
+     "title itemname productname producttitle bezeichnung artikelname nom nombre 名称 商品名称 商品名"),
+    (Field::Quantity,
+     "quantity qty stock available availablenoteditable availablequantity quantityavailable \
+      stockquantity stockqty inventoryquantity variantinventoryqty menge bestand lagerbestand \
+      quantité cantidad 库存 库存数量 数量 在庫数",
+     "count units inventory instock onhand onhandcurrent quantityonhand"),
+    (Field::Price, "price variantprice regularprice preis prix precio 价格 価格",
+     "unitprice retailprice sellingprice 单价 售价"),
+    (Field::SalePrice, "saleprice", ""),
+    (Field::Currency, "currency currencycode währung devise moneda 币种 货币", ""),
+    (Field::PerBuyerLimit, "perbuyerlimit",
+     "limit buyerlimit limitperbuyer limitpercustomer maxperbuyer maxpercustomer purchaselimit 限购"),
+    (Field::Sale, "sale saleid", ""),
+    (Field::StartsAt, "startsat", ""),
+    (Field::EndsAt, "endsat", ""),
+    (Field::Location, "location sourcecode", "warehouse"),
+];
+
+impl fmt::Display for Field {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(out)
+    }
+}
+
+/// `FIELD=HEADER` reads a field from that column, and `FIELD=` from none.
+#[derive(Debug, Clone)]
+pub struct Choice {
+    field: Field,
+    header: String,
+}
+
+impl FromStr for Choice {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let fields = HEADERS.map(|(field, ..)| field);
+        let choice = text.split_once('=').and_then(|(name, header)| {
+            let field = fields.into_iter().find(|field| key(&field.to_string()) == key(name))?;
+            Some(Self { field, header: header.trim().into() })
+        });
+        let names = fields.map(|field| field.to_string()).join(", ");
+        choice.ok_or_else(|| format!("must be FIELD=HEADER, where FIELD is one of {names}"))
+    }
+}
+
+/// A header without its case, spacing and punctuation.
+pub fn key(header: &str) -> String {
+    header.nfkc().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+/// Some of the file's words, for a message.
+pub fn list<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
+    const MOST: usize = 25;
+    let words = words.into_iter().map(str::trim).filter(|word| !word.is_empty());
+    let mut words: Vec<_> = words.take(MOST + 1).map(|word| format!("\"{word:.60}\"")).collect();
+    if let Some(excess) = words.get_mut(MOST) {
+        *excess = "and more".into();
+    }
+    words.join(", ")
+}
+
+/// How many fields a row names, or 0 if the SKU is not among them.
+pub fn header_score(row: &Row, choices: &[Choice]) -> usize {
+    let keys: Vec<_> = row.cells.iter().map(key).collect();
+    let is_named = |field| !candidates(field, row, &keys, choices).is_empty();
+    let named = HEADERS.iter().filter(|(field, ..)| is_named(*field)).count();
+    if is_named(Field::Sku) { named } else { 0 }
+}
+
+fn candidates(field: Field, header: &Row, keys: &[String], choices: &[Choice]) -> Vec<usize> {
+    let matching = |test: &dyn Fn(usize) -> bool| (0..keys.len()).filter(|at| test(*at)).collect();
+    let or_else = |first: Vec<usize>, second| if first.is_empty() { second } else { first };
+    match choices.iter().rfind(|choice| choice.field == field) {
+        Some(choice) if choice.header.is_empty() => Vec::new(),
+        Some(choice) => or_else(
+            matching(&|at| header.cell(Some(at)) == choice.header),
+            matching(&|at| !keys[at].is_empty() && keys[at] == key(&choice.header)),
+        ),
+        None => {
+            let is_taken = |at: usize| choices.iter().any(|choice| key(&choice.header) == keys[at]);
+            let among = |names: &str, at: usize| {
+                let bare = if price_currency(&keys[at]).is_some() { "price" } else { &keys[at] };
+                // WooCommerce's "In stock?" is a yes or a no.
+                let is_question = header.cell(Some(at)).ends_with('?');
+                names.split_whitespace().any(|name| name == bare) && !is_question && !is_taken(at)
+            };
+            let (_, usual, fallback) = HEADERS[field as usize];
+            or_else(matching(&|at| among(usual, at)), matching(&|at| among(fallback, at)))
+        }
+    }
+}
+
+/// The currency of a header such as "Price (EUR)".
+fn price_currency(key: &str) -> Option<Currency> {
+    key.strip_prefix("price")?.parse().ok()
+}
+
+pub struct Columns {
+    places: [Option<usize>; HEADERS.len()],
+    pub layout: Layout,
+    /// The currency that the price's header names.
+    pub currency: Option<Currency>,
+    /// The location whose rows count, if rows name theirs.
+    pub location: Option<String>,
+}
+
+impl Columns {
+    pub fn find(table: &Table, options: &Options) -> Result<Self, Unreadable> {
+        let header = &table.header;
+        let keys: Vec<_> = header.cells.iter().map(key).collect();
+        let is_chosen = |field| options.columns.iter().any(|choice| choice.field == field);
+        let mut places = [None; HEADERS.len()];
+        for (field, ..) in HEADERS {
+            places[field as usize] = only_column(field, header, &keys, &options.columns)?;
+        }
+        if is_chosen(Field::Price) && !is_chosen(Field::SalePrice) {
+            places[Field::SalePrice as usize] = None;
+        }
+        let currency = places[Field::Price as usize].and_then(|at| price_currency(&keys[at]));
+        let mut columns = Self { places, layout: Layout::of(&keys), currency, location: None };
+
+        let wanted = options.location.as_deref();
+        let by_column = columns.layout.location_columns(header, &keys);
+        if columns.place(Field::Location).is_some() {
+            columns.location = columns.row_location(table, wanted)?;
+        } else if columns.place(Field::Quantity).is_none()
+            && !is_chosen(Field::Quantity)
+            && !by_column.is_empty()
+        {
+            let (location, at) = choose_location(&by_column, wanted, "")?;
+            columns.places[Field::Quantity as usize] = Some(at);
+            if columns.place(Field::SalePrice).is_none() && !is_chosen(Field::Price) {
+                let local_price = format!("price{}", key(location));
+                columns.places[Field::SalePrice as usize] =
+                    keys.iter().position(|key| *key == local_price);
+            }
+        } else if wanted.is_some() {
+            return Err(Unreadable(
+                "it has no locations. Leave out --location, or add --column location=HEADER".into(),
+            ));
+        }
+        if !is_chosen(Field::Quantity) {
+            columns.check_counts_are_not_missed(header)?;
+        }
+        Ok(columns)
+    }
+
+    pub fn place(&self, field: Field) -> Option<usize> {
+        self.places[field as usize]
+    }
+
+    pub fn used(&self) -> impl Iterator<Item = (Field, usize)> {
+        HEADERS.iter().filter_map(|(field, ..)| Some((*field, self.place(*field)?)))
+    }
+
+    pub fn ignored<'a>(&self, header: &'a Row) -> Vec<&'a str> {
+        let is_used = |at| self.places.contains(&Some(at)) || self.layout.reads(at);
+        let unused = (0..header.cells.len()).filter(|at| !is_used(*at));
+        unused.map(|at| header.cell(Some(at))).filter(|name| !name.is_empty()).collect()
+    }
+
+    fn row_location(
+        &self,
+        table: &Table,
+        wanted: Option<&str>,
+    ) -> Result<Option<String>, Unreadable> {
+        let place = self.place(Field::Location);
+        let mut seen = foldhash::HashSet::default();
+        let names = table.rows.iter().map(|row| row.cell(place));
+        let names = names.filter(|name| !name.is_empty() && *name != table.header.cell(place));
+        let names: Vec<_> =
+            names.filter(|name| seen.insert(name.to_lowercase())).map(|name| (name, 0)).collect();
+        if names.is_empty() && wanted.is_none() {
+            return Ok(None);
+        }
+        let otherwise = ", or take every row with --column location=";
+        Ok(Some(choose_location(&names, wanted, otherwise)?.0.to_lowercase()))
+    }
+
+    /// A header that is not recognised must not turn into items with no stock.
+    fn check_counts_are_not_missed(&self, header: &Row) -> Result<(), Unreadable> {
+        let ignored = self.ignored(header);
+        if self.place(Field::Quantity).is_some() || ignored.is_empty() {
+            return Ok(());
+        }
+        Err(Unreadable(format!(
+            "no column of counts was found among {} on line {}. Name it with --column \
+             quantity=HEADER, or import no counts with --column quantity=",
+            list(ignored),
+            header.line
+        )))
+    }
+}
+
+fn only_column(
+    field: Field,
+    header: &Row,
+    keys: &[String],
+    choices: &[Choice],
+) -> Result<Option<usize>, Unreadable> {
+    let choice = choices.iter().rfind(|choice| choice.field == field);
+    match (&candidates(field, header, keys, choices)[..], choice) {
+        ([], Some(choice)) if !choice.header.is_empty() => Err(Unreadable(format!(
+            "it has no column \"{}\". Line {} has {}",
+            choice.header,
+            header.line,
+            list(header.cells.iter())
+        ))),
+        (found @ ([] | [_]), _) => Ok(found.first().copied()),
+        (several, _) => Err(Unreadable(format!(
+            "line {} has several columns that could be the {field}: {}. Choose one with --column \
+             {field}=HEADER, or rename the others",
+            header.line,
+            list(several.iter().map(|at| header.cell(Some(*at))))
+        ))),
+    }
+}
+
+fn choose_location<'a>(
+    locations: &[(&'a str, usize)],
+    wanted: Option<&str>,
+    otherwise: &str,
+) -> Result<(&'a str, usize), Unreadable> {
+    let names = list(locations.iter().map(|(name, _)| *name));
+    let fold = |name: &str| name.trim().nfkc().collect::<String>().to_lowercase();
+    match (wanted, locations) {
+        (None, [only]) => Ok(*only),
+        (None, _) => Err(Unreadable(format!(
+            "it has counts for {} locations: {names}. Choose one with --location NAME{otherwise}",
+            locations.len()
+        ))),
+        (Some(wanted), _) => {
+            let found = locations.iter().find(|(name, _)| fold(name) == fold(wanted));
+            let missing = || format!("it has no location \"{wanted}\". Its locations: {names}");
+            found.copied().ok_or_else(|| Unreadable(missing()))
+        }
+    }
+}

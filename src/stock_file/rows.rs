@@ -1,0 +1,238 @@
+//! From rows of cells to items, with every fault of every row.
+
+use std::{borrow::Cow, fmt::Display, str::FromStr};
+
+use foldhash::HashMap;
+use unicode_normalization::UnicodeNormalization;
+
+use super::{
+    Entry, Field, Note, Options, StockFile,
+    columns::Columns,
+    guard::{is_rounded_number, is_spreadsheet_error, is_total, unguard},
+    number,
+    price::{NO_CURRENCY, parse_price},
+    table::{Row, Table},
+};
+use crate::domain::{Label, Money, Sku};
+
+pub fn read(table: &Table, columns: &Columns, options: &Options) -> StockFile {
+    let header = &table.header;
+    let used = columns.used().map(|(field, at)| (field, header.cell(Some(at)).to_owned()));
+    let file = StockFile {
+        columns: used.collect(),
+        ignored_columns: columns.ignored(header).into_iter().map(Into::into).collect(),
+        ..StockFile::default()
+    };
+    let narrowest = table.rows.iter().map(|row| row.cells.len()).min().unwrap_or(0);
+    let (titles, lines) = Default::default();
+    let mut reader = Reader { table, columns, options, narrowest, titles, lines, file };
+    table.rows.iter().for_each(|row| reader.read(row));
+    reader.file
+}
+
+struct Reader<'a> {
+    table: &'a Table,
+    columns: &'a Columns,
+    options: &'a Options,
+    /// The fewest cells that a row has.
+    narrowest: usize,
+    /// Each product's title, for its rows that leave it out.
+    titles: HashMap<&'a str, &'a str>,
+    /// Where each SKU was first seen, whatever its letter case.
+    lines: HashMap<String, usize>,
+    file: StockFile,
+}
+
+impl<'a> Reader<'a> {
+    fn read(&mut self, row: &'a Row) {
+        let title = self.cell(row, Field::Name);
+        if let Some(product) = self.columns.layout.product(row).filter(|_| !title.is_empty()) {
+            self.titles.insert(product, title);
+        }
+        if let Some(what) = self.furniture(row) {
+            return self.skip(row, what);
+        }
+        if let Err(cause) = self.check_width(row) {
+            return self.fault(row, cause);
+        }
+        let location = self.cell(row, Field::Location);
+        let wanted = self.columns.location.as_ref();
+        if !location.is_empty() && wanted.is_some_and(|wanted| *wanted != location.to_lowercase()) {
+            return;
+        }
+        let (sku, price) = (self.cell(row, Field::Sku), self.cell(row, Field::Price));
+        let count = self.columns.place(Field::Quantity).map(|at| row.cell(Some(at)));
+        match self.columns.layout.reason_to_skip(row, sku, count, price) {
+            Some(reason) if sku.is_empty() => self.skip(row, reason),
+            Some(reason) => self.skip(row, format!("{sku}: {reason}")),
+            None if location.is_empty() && wanted.is_some() => {
+                self.fault(row, "it has no location")
+            }
+            None => self.read_entry(row),
+        }
+    }
+
+    /// Rows that people and programs put around the data.
+    fn furniture(&self, row: &Row) -> Option<&'static str> {
+        let (header, first, sku) =
+            (&self.table.header, row.cell(Some(0)), self.cell(row, Field::Sku));
+        let is_last = self.table.rows.last().is_some_and(|last| last.line == row.line);
+        let is_short = row.cells.len() < header.cells.len();
+        // A SKU may begin with # too, and so does each of Square's handles.
+        let is_comment = first.starts_with("# ") && row.is_blank_from(1)
+            || first.starts_with('#') && is_short && self.check_width(row).is_err();
+        if is_comment || first.starts_with("```") && is_short {
+            Some("it is a comment")
+        } else if is_last && (is_total(sku) || sku.is_empty() && is_total(first)) {
+            Some("it is a row of totals")
+        } else {
+            row.cells.iter().eq(&header.cells).then_some("it repeats the header")
+        }
+    }
+
+    /// A cell too many or too few moves the others under the wrong headers.
+    fn check_width(&self, row: &Row) -> Result<(), String> {
+        let (cells, headers) = (row.cells.len(), self.table.header.cells.len());
+        let fix = if self.columns.used().any(|(_, at)| at >= cells) {
+            "Give it a separator for each empty cell"
+        } else if !row.is_blank_from(headers)
+            || cells > headers.max(self.narrowest) && may_have_split_number(row)
+        {
+            "Put quotes around a value that has the separator in it"
+        } else {
+            return Ok(());
+        };
+        let start = row.cell(Some(0));
+        Err(format!(
+            "the header has {headers} cells, but this row (\"{start:.60}\") has {cells}. {fix}"
+        ))
+    }
+
+    fn read_entry(&mut self, row: &Row) {
+        let sku = self.sku(row);
+        let name = self.name(row);
+        let quantity = self.whole_number(row, Field::Quantity);
+        let price = self.price(row);
+        let per_buyer_limit = self.whole_number(row, Field::PerBuyerLimit);
+        let sale = self.parsed(row, Field::Sale);
+        let starts_at = self.parsed(row, Field::StartsAt);
+        let ends_at = self.parsed(row, Field::EndsAt);
+        let line = row.line;
+        let is_sound = self.file.faults.last().is_none_or(|fault| fault.line != line);
+        if let Some(sku) = sku.filter(|_| is_sound) {
+            let entry = Entry {
+                line,
+                sku,
+                name,
+                quantity,
+                price,
+                per_buyer_limit,
+                sale,
+                starts_at,
+                ends_at,
+            };
+            self.file.entries.push(entry);
+        }
+    }
+
+    fn sku(&mut self, row: &Row) -> Option<Sku> {
+        let cell = self.cell(row, Field::Sku);
+        if cell.is_empty() {
+            self.fault(row, "it has no SKU");
+        } else if is_rounded_number(cell) {
+            let fault = "is a barcode that a spreadsheet has mangled. Format the column as text, \
+                         and enter it again";
+            return self.check(row, Field::Sku, Err(fault));
+        } else if is_spreadsheet_error(cell) {
+            return self.check(row, Field::Sku, Err("is a spreadsheet's error. Mend its formula"));
+        }
+        let sku: Sku = self.parsed(row, Field::Sku)?;
+        let first = *self.lines.entry(sku.folded()).or_insert(row.line);
+        let duplicate = || format!("is a duplicate of line {first}. Keep one row for each item");
+        self.check(row, Field::Sku, if first == row.line { Ok(sku) } else { Err(duplicate()) })
+    }
+
+    fn name(&mut self, row: &Row) -> Option<Label> {
+        let layout = &self.columns.layout;
+        let title = match layout.product(row).and_then(|product| self.titles.get(product)) {
+            Some(title) => text(title),
+            None => text(row.untrimmed(self.columns.place(Field::Name))),
+        };
+        let name = match layout.variant(row) {
+            _ if title.is_empty() => return None,
+            variant if variant.is_empty() => title.parse(),
+            variant => format!("{title} - {variant}").parse(),
+        };
+        self.check(row, Field::Name, name)
+    }
+
+    fn whole_number<T: TryFrom<i64, Error = String>>(
+        &mut self,
+        row: &Row,
+        field: Field,
+    ) -> Option<T> {
+        let cell = Some(self.cell(row, field)).filter(|cell| !cell.is_empty())?;
+        let number =
+            number::parse(cell, 0, self.options.decimal).map_err(|fault| fault.explain(cell));
+        self.check(row, field, number.and_then(T::try_from))
+    }
+
+    fn price(&mut self, row: &Row) -> Option<Money> {
+        let is_given = |field: &Field| !self.cell(row, *field).is_empty();
+        let field = [Field::SalePrice, Field::Price].into_iter().find(is_given)?;
+        let cell =
+            Some(self.cell(row, field)).filter(|cell| !self.columns.layout.means_no_price(cell))?;
+        let currency = match self.cell(row, Field::Currency) {
+            "" => self.columns.currency.or(self.options.currency),
+            _ => Some(self.parsed(row, Field::Currency)?),
+        };
+        match parse_price(cell, currency, self.options.decimal) {
+            // Without the value, a whole file's worth of these reads as one.
+            Err(fault) if fault == NO_CURRENCY => {
+                self.fault(row, format!("the price {fault}"));
+                None
+            }
+            price => self.check(row, field, price),
+        }
+    }
+
+    fn parsed<T: FromStr<Err: Display>>(&mut self, row: &Row, field: Field) -> Option<T> {
+        let cell = Some(self.cell(row, field)).filter(|cell| !cell.is_empty())?;
+        self.check(row, field, text(cell).parse())
+    }
+
+    fn check<T>(&mut self, row: &Row, field: Field, value: Result<T, impl Display>) -> Option<T> {
+        let (header, cell) = (self.cell(&self.table.header, field), self.cell(row, field));
+        value.map_err(|fault| self.fault(row, format!("{header} \"{cell:.60}\" {fault}"))).ok()
+    }
+
+    fn cell<'r>(&self, row: &'r Row, field: Field) -> &'r str {
+        row.cell(self.columns.place(field))
+    }
+
+    fn fault(&mut self, row: &Row, cause: impl Into<String>) {
+        self.file.faults.push(Note { line: row.line, cause: cause.into() });
+    }
+
+    fn skip(&mut self, row: &Row, cause: impl Into<String>) {
+        self.file.skipped.push(Note { line: row.line, cause: cause.into() });
+    }
+}
+
+/// A guarded cell exactly, and any other trimmed and with its accents composed.
+fn text(cell: &str) -> Cow<'_, str> {
+    match unguard(cell.trim_start()) {
+        Some(exact) => exact.into(),
+        None if cell.is_ascii() => cell.trim().into(),
+        None => cell.trim().nfc().collect(),
+    }
+}
+
+/// Whether two neighbours could be the halves of `1,200` or `19,50`.
+fn may_have_split_number(row: &Row) -> bool {
+    let is_digits = |cell: &str| !cell.is_empty() && cell.bytes().all(|byte| byte.is_ascii_digit());
+    let mut neighbours = row.cells.iter().zip(row.cells.iter().skip(1));
+    neighbours.any(|(left, right)| {
+        is_digits(left.trim()) && right.starts_with(|c: char| c.is_ascii_digit())
+    })
+}
