@@ -12,6 +12,7 @@ use crate::{
 };
 
 #[derive(clap::Args)]
+#[group(skip)]
 pub struct Args {
     /// A TOML file of settings, which the environment overrides
     #[arg(long, value_name = "FILE")]
