@@ -92,16 +92,16 @@ impl Client {
     }
 
     /// The first `most` entries of a list, over as many pages as that takes.
-    pub async fn list(
+    pub async fn list<T: DeserializeOwned>(
         &self,
         path: &str,
         filter: &impl Serialize,
         most: usize,
-    ) -> Result<Page<Json>> {
+    ) -> Result<Page<T>> {
         let mut list = Page { data: Vec::new(), next: None };
         loop {
             let call = self.page(path, filter, list.next.as_deref(), most - list.data.len());
-            let page: Page<Json> = call.send().await?;
+            let page: Page<T> = call.send().await?;
             list.data.extend(page.data);
             list.next = page.next;
             if list.next.is_none() || list.data.len() >= most {
@@ -268,7 +268,11 @@ impl Refusal {
         serde_json::from_slice(body).ok()
     }
 
-    pub fn is(&self, code: Code) -> bool {
+    pub fn caused(error: &anyhow::Error, code: Code) -> bool {
+        error.downcast_ref::<Self>().is_some_and(|refusal| refusal.is(code))
+    }
+
+    fn is(&self, code: Code) -> bool {
         self.code == code.name()
     }
 }

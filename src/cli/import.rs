@@ -295,7 +295,8 @@ impl Report {
         if counts_kept > 0 {
             lines.push(format!(
                 "The file's count is NOT applied to {}. Use --add to add the file's counts to \
-                 what is available, or --set to replace it.",
+                 what is available, or --set to replace it; either can bring sold \
+                 units back if the file is old.",
                 counted(counts_kept, "existing item")
             ));
         }

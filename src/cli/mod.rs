@@ -1,13 +1,22 @@
 //! The command line: one file per command.
 
+mod audit;
+mod body;
 mod client;
+mod completions;
 mod dev;
 mod export;
 mod filter;
 mod import;
+mod item;
+mod order;
 mod output;
+mod parse;
+mod rehearse;
+mod sale;
 mod serve;
 mod table;
+mod webhook;
 
 use std::process::ExitCode;
 
@@ -15,6 +24,9 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 
 use self::{client::Client, output::Output};
+
+/// Without the last part, any client could fill the log by sending malformed requests.
+const LOG_FILTER: &str = "warn,stockade=info,actix_http::h1=off";
 
 /// Sells scarce stock to a crowd, and never more than there is.
 #[derive(Parser)]
@@ -42,16 +54,34 @@ enum Command {
     Dev(dev::Args),
     /// Bring the database's schema up to date. Needs DATABASE_URL
     Migrate(serve::Args),
+    /// List, create, edit and restock items
+    #[command(subcommand, alias = "items")]
+    Item(item::Command),
+    /// List, create, edit, pause and end sales
+    #[command(subcommand, alias = "sales")]
+    Sale(sale::Command),
+    /// Find, confirm, cancel and refund orders; settle refunds due; erase a buyer
+    #[command(subcommand, alias = "orders")]
+    Order(order::Command),
+    /// List failed webhooks, and send them again
+    #[command(subcommand, alias = "webhooks")]
+    Webhook(webhook::Command),
     /// Create and update items from a CSV file, all or nothing
     Import(import::Args),
     /// Write orders or items as CSV or JSON Lines
     #[command(subcommand)]
     Export(export::Command),
+    /// Check every count against the orders and the journal
+    Audit,
+    /// Send a crowd to a test sale, check the promises, and remove the sale
+    Rehearse(rehearse::Args),
+    /// Print a script of completions, as in `source <(stockade completions bash)`
+    Completions { shell: clap_complete::Shell },
 }
 
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
-    let quiet_libraries = env_logger::Env::default().default_filter_or("warn,stockade=info");
+    let quiet_libraries = env_logger::Env::default().default_filter_or(LOG_FILTER);
     env_logger::Builder::from_env(quiet_libraries).init();
     let out = Output::new(cli.json);
     match actix::System::new().block_on(run(cli.command, &out)) {
@@ -69,7 +99,24 @@ async fn run(command: Command, out: &Output) -> Result<()> {
         Command::Serve(args) => serve::serve(args).await,
         Command::Dev(args) => dev::run(args).await,
         Command::Migrate(args) => serve::migrate(args, out).await,
+        Command::Item(command) => item::run(command, &client()?, out).await,
+        Command::Sale(command) => sale::run(command, &client()?, out).await,
+        Command::Order(command) => order::run(command, &client()?, out).await,
+        Command::Webhook(command) => webhook::run(command, &client()?, out).await,
         Command::Import(args) => import::run(args, out).await,
         Command::Export(command) => export::run(command, &client()?, out).await,
+        Command::Audit => audit::run(&client()?, out).await,
+        Command::Rehearse(args) => rehearse::run(args, &client()?, out).await,
+        Command::Completions { shell } => completions::run(shell, out),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn every_command_is_well_defined() {
+        super::Cli::command().debug_assert();
     }
 }

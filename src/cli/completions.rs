@@ -1,0 +1,14 @@
+//! `stockade completions`: a script that teaches a shell the commands.
+
+use anyhow::Result;
+use clap::CommandFactory;
+use clap_complete::Shell;
+
+use super::{Cli, output::Output};
+
+pub fn run(shell: Shell, out: &Output) -> Result<()> {
+    // Written to memory first, because the generator panics at a closed pipe.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "stockade", &mut script);
+    out.print(str::from_utf8(&script)?)
+}

@@ -1,0 +1,197 @@
+//! `stockade item`: what is for sale, and how much of it.
+
+use anyhow::{Result, anyhow};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::{
+    body::{self, Body},
+    client::{Client, KeyArg, segment},
+    filter::{ItemFilter, Most},
+    output::Output,
+    parse,
+    table::{self, Column},
+};
+use crate::{
+    domain::{Count, Currency, Label, Limit, SaleId, Sku, Time},
+    stock_file::parse_price,
+};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// List items and their counts
+    List {
+        #[command(flatten)]
+        most: Most,
+        #[command(flatten)]
+        filter: ItemFilter,
+    },
+    /// Show an item
+    Show { sku: Sku },
+    /// Create an item
+    #[command(alias = "add")]
+    Create {
+        sku: Sku,
+        /// The units that it starts with
+        #[arg(long, value_name = "N", default_value = "0", value_parser = parse::number::<Count>)]
+        quantity: Count,
+        #[command(flatten)]
+        settings: Settings,
+    },
+    /// Change an item's settings. `restock` changes its count
+    Edit {
+        sku: Sku,
+        #[command(flatten)]
+        settings: Settings,
+        /// Remove settings
+        #[arg(long, value_name = "SETTING", value_delimiter = ',',
+            value_parser = ["name", "price", "per-buyer-limit", "sale", "starts-at", "ends-at"])]
+        clear: Vec<String>,
+    },
+    /// Add, withdraw or set the units available
+    Restock {
+        sku: Sku,
+        #[command(flatten)]
+        adjustment: Adjustment,
+        /// Shown in the item's history
+        #[arg(long, value_name = "TEXT")]
+        reason: Option<Label>,
+        #[command(flatten)]
+        key: KeyArg,
+    },
+    /// List the changes of an item's stock, newest first
+    History {
+        sku: Sku,
+        #[command(flatten)]
+        most: Most,
+    },
+}
+
+#[derive(clap::Args, Serialize)]
+pub struct Settings {
+    /// What people call it
+    #[arg(long)]
+    name: Option<Label>,
+    /// Of one unit, such as "129.90 EUR"
+    #[arg(long)]
+    #[serde(skip)]
+    price: Option<String>,
+    /// The currency of a price that names none
+    #[arg(long, value_name = "CODE", requires = "price")]
+    #[serde(skip)]
+    currency: Option<Currency>,
+    /// The most units that one buyer may have
+    #[arg(long, value_name = "N", value_parser = parse::number::<Limit>)]
+    per_buyer_limit: Option<Limit>,
+    /// The sale that it is in. An item in none is always on sale
+    #[arg(long, value_name = "ID")]
+    sale: Option<SaleId>,
+    /// Open later than its sale, such as 2030-01-31T20:00+08:00
+    #[arg(long, value_name = "TIME", value_parser = parse::time)]
+    starts_at: Option<Time>,
+    /// Close earlier than its sale
+    #[arg(long, value_name = "TIME", value_parser = parse::time)]
+    ends_at: Option<Time>,
+}
+
+#[derive(clap::Args)]
+#[group(required = true, multiple = false)]
+pub struct Adjustment {
+    /// Put this many more units on sale
+    #[arg(long, value_name = "N", value_parser = parse::number::<Count>)]
+    add: Option<Count>,
+    /// Take this many available units off sale
+    #[arg(long, value_name = "N", value_parser = parse::number::<Count>)]
+    withdraw: Option<Count>,
+    /// Make this many available. Refused if an order moves the count meanwhile
+    #[arg(long, value_name = "N", value_parser = parse::number::<Count>)]
+    set: Option<Count>,
+}
+
+const FIELDS: &[Column] = &[
+    ("SKU", "sku"),
+    ("Name", "name"),
+    ("Available", "available"),
+    ("Held", "held"),
+    ("Sold", "sold"),
+    ("Total", "total"),
+    ("Price", "price"),
+    ("Limit", "per_buyer_limit"),
+    ("Sale", "sale"),
+    ("Starts", "starts_at"),
+    ("Ends", "ends_at"),
+];
+
+const HISTORY: &[Column] = &[
+    ("Time", "created_at"),
+    ("Cause", "cause"),
+    ("Available", "available_change"),
+    ("Held", "held_change"),
+    ("Sold", "sold_change"),
+    ("Orders", "order_ids"),
+    ("Reason", "reason"),
+];
+
+pub async fn run(command: Command, client: &Client, out: &Output) -> Result<()> {
+    let call = match command {
+        Command::List { most, filter } => {
+            let items = client.list("/v1/items", &filter, most.get()).await?;
+            return out.list(&items, &FIELDS[..9], "No items.");
+        }
+        Command::History { sku, most } => {
+            let changes = client.list(&admin_path(&sku, "/history"), &(), most.get()).await?;
+            return out.list(&changes, HISTORY, "Its stock has never changed.");
+        }
+        Command::Show { sku } => client.get(&path(&sku)),
+        Command::Create { sku, quantity, settings } => {
+            let mut item = settings.body()?;
+            item.extend(body::given(&json!({"sku": sku, "quantity": quantity}))?);
+            client.post("/v1/admin/items", &item)
+        }
+        Command::Edit { sku, settings, clear } => {
+            client.patch(&admin_path(&sku, ""), &body::patch(settings.body()?, &clear)?)
+        }
+        Command::Restock { sku, adjustment, reason, key } => {
+            let mut restock = adjustment.body(&sku, client).await?;
+            restock["reason"] = json!(reason);
+            client.post(&admin_path(&sku, "/restock"), &restock).keyed(&key)
+        }
+    };
+    out.answer(&call.send().await?, |item| table::fields(item, FIELDS))
+}
+
+fn path(sku: &Sku) -> String {
+    format!("/v1/items/{}", segment(sku))
+}
+
+fn admin_path(sku: &Sku, rest: &str) -> String {
+    format!("/v1/admin/items/{}{rest}", segment(sku))
+}
+
+impl Settings {
+    fn body(&self) -> Result<Body> {
+        let mut body = body::given(self)?;
+        if let Some(text) = &self.price {
+            let price = parse_price(text, self.currency, None);
+            let price = price.map_err(|fault| anyhow!("--price \"{text}\" {fault}"))?;
+            body.insert("price".into(), json!(price));
+        }
+        Ok(body)
+    }
+}
+
+impl Adjustment {
+    async fn body(&self, sku: &Sku, client: &Client) -> Result<Value> {
+        let Some(available) = self.set else {
+            let [add, withdraw] =
+                [self.add, self.withdraw].map(|units| units.map_or(0, Count::get));
+            return Ok(json!({"quantity": add - withdraw}));
+        };
+        let item: Value = client.get(&path(sku)).send().await?;
+        Ok(json!({
+            "set_available": available,
+            "expected_available": item["available"],
+            "expected_total": item["total"],
+        }))
+    }
+}
