@@ -13,7 +13,7 @@ use tokio::{
 
 use crate::{
     actors::{Engine, EngineThread},
-    http::{self, State},
+    http::{self, Crowd, State},
     metrics::Metrics,
     settings::Settings,
     store::Store,
@@ -44,6 +44,8 @@ impl Replica {
         let (readers, writers) = (settings.database.readers.get(), settings.database.writers.get());
         let store = Store::new(&database, settings.holds, readers.into(), ADMIN_CONNECTIONS);
         let webhook_store = Store::new(&database, settings.holds, 1, 1);
+        let crowd_store = Store::new(&database, settings.holds, 2, 1);
+        let crowd = Crowd::start(settings, crowd_store, metrics.clone()).await?;
         let (engine, thread) = Engine::start(
             database,
             settings.holds,
@@ -61,7 +63,7 @@ impl Replica {
             is_stopping.clone(),
         )
         .await?;
-        let state = State::new(settings, store, engine, metrics, is_stopping);
+        let state = State::new(settings, store, engine, crowd, metrics, is_stopping);
         let (server, address) = http::listen(settings, state)
             .with_context(|| format!("cannot listen on {} (STOCKADE_LISTEN)", settings.listen))?;
         let drain_delay = Duration::from_secs(settings.server.drain_delay_seconds.into());

@@ -24,6 +24,10 @@ pub struct Metrics {
     pub waiting_orders: Gauge,
     pub waiting_changes: Gauge,
     pub live_actors: Gauge,
+    pub queue_waiting: Gauge,
+    pub queue_passes: Gauge,
+    pub queue_admissions: Counter,
+    pub redis_down: Gauge,
 }
 
 /// A counter for success and one for each problem code, all there from the start.
@@ -44,6 +48,10 @@ impl Builder {
     fn add<M: Metric + Clone>(&mut self, name: &str, help: &str, metric: M) -> M {
         self.0.register(name, help, metric.clone());
         metric
+    }
+
+    fn gauge(&mut self, name: &str, help: &str) -> Gauge {
+        self.add(name, help, Gauge::default())
     }
 
     fn seconds(&mut self, name: &str, help: &str) -> Histogram {
@@ -74,17 +82,13 @@ impl Default for Metrics {
             commit_seconds: new.seconds("commit_seconds", "Time from a batch's lock to its commit"),
             expiry_lag_seconds: new
                 .seconds("expiry_lag_seconds", "How overdue the oldest hold of a sweep was"),
-            waiting_orders: new.add(
-                "waiting_orders",
-                "Order lines awaiting a verdict",
-                Gauge::default(),
-            ),
-            waiting_changes: new.add(
-                "waiting_changes",
-                "Other commands awaiting one",
-                Gauge::default(),
-            ),
-            live_actors: new.add("live_actors", "Items that have an actor", Gauge::default()),
+            waiting_orders: new.gauge("waiting_orders", "Order lines awaiting a verdict"),
+            waiting_changes: new.gauge("waiting_changes", "Other commands awaiting one"),
+            live_actors: new.gauge("live_actors", "Items that have an actor"),
+            queue_waiting: new.gauge("queue_waiting", "Buyers in line, in all waiting rooms"),
+            queue_passes: new.gauge("queue_passes", "Passes that are neither used nor lapsed"),
+            queue_admissions: new.add("queue_admissions", "Passes issued", Counter::default()),
+            redis_down: new.gauge("redis_down", "1 while a configured Redis is not answering"),
             registry: new.0,
         }
     }

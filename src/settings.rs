@@ -1,15 +1,16 @@
 //! Settings: the compiled-in defaults, then a file, then the environment.
 
-use std::{collections::HashSet, fmt, num::NonZeroUsize, path::Path};
+use std::{collections::HashSet, fmt, num::NonZeroUsize, path::Path, str::FromStr};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use config::{Config, File, FileFormat};
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de};
 
 use crate::{
     actors::Limits,
     domain::{Lines, Policy},
-    store::Database,
+    http::{Origin, Proxy, RateLimits},
+    store::{Database, RedisServer, RoomSettings},
     webhooks::WebhookSettings,
 };
 
@@ -17,10 +18,12 @@ use crate::{
 const VARIABLES: &[(&str, &str)] = &[
     ("STOCKADE_LISTEN", "listen"),
     ("DATABASE_URL", "database_url"),
+    ("REDIS_URL", "redis_url"),
     ("STOCKADE_ADMIN_TOKEN", "admin_token"),
     ("STOCKADE_SHOP_TOKEN", "shop_token"),
     ("STOCKADE_VIEWER_TOKEN", "viewer_token"),
     ("STOCKADE_METRICS_TOKEN", "metrics_token"),
+    ("STOCKADE_BUYER_SECRET", "buyer_secret"),
     ("STOCKADE_WEBHOOK_URL", "webhooks.endpoints.default.url"),
     ("STOCKADE_WEBHOOK_SECRET", "webhooks.endpoints.default.secret"),
 ];
@@ -31,6 +34,7 @@ const VARIABLES: &[(&str, &str)] = &[
 pub struct Settings {
     pub listen: String,
     pub database_url: Option<Hidden>,
+    pub redis_url: Option<Hidden>,
     #[serde(default)]
     pub admin_token: Secrets,
     #[serde(default)]
@@ -39,11 +43,23 @@ pub struct Settings {
     pub viewer_token: Secrets,
     #[serde(default)]
     pub metrics_token: Secrets,
+    #[serde(default)]
+    pub buyer_secret: Secrets,
     pub server: ServerSettings,
     pub database: DatabaseSettings,
     pub holds: Policy,
     pub limits: Limits,
+    pub browsers: BrowserSettings,
+    pub rate_limits: RateLimits,
+    pub waiting_room: RoomSettings,
     pub webhooks: WebhookSettings,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct BrowserSettings {
+    pub origins: List<Origin>,
+    pub trusted_proxies: List<Proxy>,
 }
 
 #[derive(Debug, Clone, Copy, Deserialize)]
@@ -106,12 +122,26 @@ impl Settings {
             roles.iter().flat_map(|tokens| tokens.iter()).all(|token| seen.insert(token)),
             "the same token is given twice among the admin, shop, viewer and metrics tokens"
         );
+        ensure!(
+            self.buyer_secret.iter().all(|secret| !seen.contains(secret)),
+            "STOCKADE_BUYER_SECRET must differ from every token"
+        );
+        let RateLimits { buyer_per_second, address_per_second, .. } = self.rate_limits;
+        ensure!(
+            buyer_per_second.max(address_per_second) <= 1_000_000_000,
+            "rate_limits.buyer_per_second and address_per_second must be at most 1000000000"
+        );
         Ok(())
     }
 
     pub fn database(&self) -> Result<Database> {
         let url = self.database_url.as_ref().context("DATABASE_URL is not set")?;
         url.expose().parse().context("DATABASE_URL is not valid")
+    }
+
+    pub fn redis(&self) -> Result<Option<RedisServer>> {
+        let server = self.redis_url.as_ref().map(|url| url.expose().parse());
+        server.transpose().context("REDIS_URL is not valid")
     }
 }
 
@@ -141,6 +171,30 @@ fn unquoted(error: config::ConfigError) -> anyhow::Error {
     let message = error.to_string();
     let lines: Vec<_> = message.lines().filter(|line| !line.contains(" |")).collect();
     anyhow!("the settings file is not valid: {}", lines.join(": "))
+}
+
+/// An array in a file, or comma-separated text in a variable.
+#[derive(Debug, Clone)]
+pub struct List<T>(pub Vec<T>);
+
+impl<'de, T: FromStr<Err: fmt::Display>> Deserialize<'de> for List<T> {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(untagged, expecting = "must be a list of strings")]
+        enum Written {
+            Array(Vec<String>),
+            Text(String),
+        }
+        let text = match Written::deserialize(input)? {
+            Written::Array(entries) => entries.join(","),
+            Written::Text(text) => text,
+        };
+        let parse = |entry: &str| {
+            entry.parse().map_err(|fault| de::Error::custom(format!("{entry:?} {fault}")))
+        };
+        let entries = text.split(',').map(str::trim).filter(|entry| !entry.is_empty());
+        entries.map(parse).collect::<Result<_, _>>().map(Self)
+    }
 }
 
 /// Text that must never reach a log.

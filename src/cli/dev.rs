@@ -11,14 +11,17 @@ use serde_json::json;
 
 use crate::{
     app::{Replica, termination},
-    local::{Postgres, kept_secret},
+    local::{Postgres, Redis, kept_secret},
     settings::{Settings, environment},
     store::{self, Store},
 };
 
 const SAMPLE_SKU: &str = "SHOE-42";
+/// Where `examples/shop` serves its page.
+const EXAMPLE_ORIGINS: &str = "http://127.0.0.1:3000,http://localhost:3000";
 
 #[derive(clap::Args)]
+#[group(skip)]
 pub struct Args {
     /// Where the database and the tokens are kept between runs
     #[arg(long, value_name = "DIR", default_value = ".stockade")]
@@ -35,14 +38,26 @@ pub async fn run(Args { data, serve }: Args) -> Result<()> {
     lock.try_lock().map_err(|_| anyhow!("another `stockade dev` is using {}", data.display()))?;
 
     let mut variables = Vec::new();
-    for name in ["STOCKADE_ADMIN_TOKEN", "STOCKADE_SHOP_TOKEN", "STOCKADE_VIEWER_TOKEN"] {
+    for name in [
+        "STOCKADE_ADMIN_TOKEN",
+        "STOCKADE_SHOP_TOKEN",
+        "STOCKADE_VIEWER_TOKEN",
+        "STOCKADE_BUYER_SECRET",
+    ] {
         let file = name.trim_start_matches("STOCKADE_").to_lowercase();
         variables.push((name.to_owned(), kept_secret(&data.join(file))?));
+    }
+    if serve.config.is_none() {
+        variables.push(("STOCKADE_BROWSERS__ORIGINS".into(), EXAMPLE_ORIGINS.into()));
     }
     variables.extend(environment());
     // Whatever the environment says, the sample item must never land in a real database.
     let postgres = Postgres::launch(&data.join("postgres"), &[])?;
     variables.push(("DATABASE_URL".into(), postgres.url("postgres")));
+    let redis = Redis::launch(&data.join("redis"), &[])
+        .inspect_err(|error| log::warn!("there will be no waiting rooms: {error:#}"));
+    variables.retain(|(name, _)| name != "REDIS_URL");
+    variables.extend(redis.iter().map(|redis| ("REDIS_URL".into(), redis.url())));
 
     let settings = Settings::load(serve.config.as_deref(), variables)?;
     let replica = Replica::build(&settings).await?;
@@ -63,9 +78,13 @@ async fn add_sample(settings: &Settings) -> Result<()> {
 }
 
 fn welcome(settings: &Settings, url: &str) {
-    let [admin, shop, viewer] =
-        [&settings.admin_token, &settings.shop_token, &settings.viewer_token]
-            .map(|tokens| tokens.iter().next().unwrap_or_default());
+    let [admin, shop, viewer, buyer_secret] = [
+        &settings.admin_token,
+        &settings.shop_token,
+        &settings.viewer_token,
+        &settings.buyer_secret,
+    ]
+    .map(|tokens| tokens.iter().next().unwrap_or_default());
     let key = rand::random::<u32>();
     println!(
         r#"
@@ -76,6 +95,7 @@ Stockade is running at {url}. Ctrl-C stops it.
   Admin token    {admin}
   Shop token     {shop}
   Viewer token   {viewer}
+  Buyer secret   {buyer_secret}
 
 Place an order:
 

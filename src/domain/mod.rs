@@ -9,8 +9,10 @@ mod ledger;
 mod money;
 mod number;
 mod order;
+mod pass;
 mod problem;
 mod sale;
+mod storefront;
 mod text;
 mod time;
 
@@ -23,8 +25,10 @@ pub use ledger::*;
 pub use money::*;
 pub use number::*;
 pub use order::*;
+pub use pass::*;
 pub use problem::*;
 pub use sale::*;
+pub use storefront::*;
 pub use text::*;
 pub use time::*;
 

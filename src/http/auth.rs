@@ -3,12 +3,17 @@
 use std::future::{Ready, ready};
 
 use actix_web::{FromRequest, HttpRequest, dev::Payload, http::header};
+use futures_util::future::{Either, LocalBoxFuture};
 use sha2::{Digest, Sha256};
 use subtle::{ConditionallySelectable, ConstantTimeEq};
 
-use super::State;
+use super::{
+    State,
+    buyer_token::{BuyerToken, Verifier},
+    crowd::{Subject, Usher},
+};
 use crate::{
-    domain::{Code, Problem},
+    domain::{Buyer, Code, Problem},
     settings::Settings,
 };
 
@@ -16,6 +21,7 @@ const ADMIN: u8 = 1;
 const SHOP: u8 = 2;
 const VIEWER: u8 = 4;
 const METRICS: u8 = 8;
+const BUYER: u8 = 16;
 
 pub type Admin = Role<ADMIN>;
 /// Reads under `/v1/admin`.
@@ -23,6 +29,8 @@ pub type Inspector = Role<{ ADMIN | VIEWER }>;
 pub type Shop = Role<{ ADMIN | SHOP }>;
 pub type Reader = Role<{ ADMIN | SHOP | VIEWER }>;
 pub type Scraper = Role<{ ADMIN | VIEWER | METRICS }>;
+pub type ShopOrBuyer = Caller<{ ADMIN | SHOP | BUYER }>;
+pub type ReaderOrBuyer = Caller<{ ADMIN | SHOP | VIEWER | BUYER }>;
 
 /// Proof that the caller has one of the `ALLOWED` roles.
 pub struct Role<const ALLOWED: u8>;
@@ -32,12 +40,87 @@ impl<const ALLOWED: u8> FromRequest for Role<ALLOWED> {
     type Future = Ready<Result<Self, Problem>>;
 
     fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
-        ready(match bearer(request).map_or(0, |token| State::of(request).tokens.role(token)) {
-            0 => Err(Code::Unauthorized.because("Send a valid token as `Authorization: Bearer`.")),
-            role if role & ALLOWED == 0 => {
-                Err(Code::Forbidden.because("This token may not do this."))
+        ready(Caller::<ALLOWED>::identify(request).map(|_| Self))
+    }
+}
+
+/// The same for a route that browsers may call. A buyer has also passed the rate limit.
+pub struct Caller<const ALLOWED: u8> {
+    role: u8,
+    token: Option<BuyerToken>,
+}
+
+impl<const ALLOWED: u8> Caller<ALLOWED> {
+    fn identify(request: &HttpRequest) -> Result<Self, Problem> {
+        let unknown =
+            || Code::Unauthorized.because("Send a valid token as `Authorization: Bearer`.");
+        let (tokens, sent) = (&State::of(request).tokens, bearer(request).ok_or_else(unknown)?);
+        let (role, token) = match tokens.role(sent) {
+            0 => (BUYER, Some(tokens.buyers.verify(sent).ok_or_else(unknown)??)),
+            role => (role, None),
+        };
+        match role & ALLOWED {
+            0 => Err(Code::Forbidden.because("This token may not do this.")),
+            _ => Ok(Self { role, token }),
+        }
+    }
+
+    /// The buyer token, if that is what was sent.
+    pub fn token(&self) -> Option<&BuyerToken> {
+        self.token.as_ref()
+    }
+
+    pub fn is_viewer(&self) -> bool {
+        self.role == VIEWER
+    }
+
+    /// Whom the request is for, given the buyer that it names.
+    pub fn buyer(&self, named: Option<Buyer>) -> Result<Buyer, Problem> {
+        match &self.token {
+            Some(token) => token.check_buyer(named.as_ref()).map(|()| token.buyer.clone()),
+            None => named.ok_or_else(|| Problem::invalid("buyer", "is required")),
+        }
+    }
+}
+
+/// Only a caller with a rate limit pays for a box.
+type Limited<T> = Either<Ready<Result<T, Problem>>, LocalBoxFuture<'static, Result<T, Problem>>>;
+
+impl<const ALLOWED: u8> FromRequest for Caller<ALLOWED> {
+    type Error = Problem;
+    type Future = Limited<Self>;
+
+    fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
+        match Self::identify(request) {
+            Ok(Self { role, token: Some(token) }) => {
+                let request = request.clone();
+                Either::Right(Box::pin(async move {
+                    Usher::of(&request).limits.check(Subject::Buyer(&token.buyer)).await?;
+                    Ok(Self { role, token: Some(token) })
+                }))
             }
-            _ => Ok(Self),
+            other => Either::Left(ready(other)),
+        }
+    }
+}
+
+/// Needs no token. Without a valid one, the caller has passed the rate limit of its address.
+pub struct Anyone;
+
+impl FromRequest for Anyone {
+    type Error = Problem;
+    type Future = LocalBoxFuture<'static, Result<Self, Problem>>;
+
+    fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
+        let request = request.clone();
+        Box::pin(async move {
+            let caller = Caller::<{ u8::MAX }>::identify(&request);
+            let subject = match caller.as_ref().map(Caller::token) {
+                Ok(None) => return Ok(Self),
+                Ok(Some(token)) => Subject::Buyer(&token.buyer),
+                Err(_) => State::of(&request).crowd.address(&request),
+            };
+            Usher::of(&request).limits.check(subject).await.map(|()| Self)
         })
     }
 }
@@ -48,8 +131,11 @@ fn bearer(request: &HttpRequest) -> Option<&[u8]> {
     scheme.eq_ignore_ascii_case(b"Bearer ").then_some(token.trim_ascii())
 }
 
-/// Digests are compared, all of them, so that timing shows neither a token's text nor its length.
-pub struct Tokens(Vec<([u128; 2], u8)>);
+pub struct Tokens {
+    /// All are compared, so that timing shows neither a token's text nor its length.
+    digests: Vec<([u128; 2], u8)>,
+    buyers: Verifier,
+}
 
 impl Tokens {
     pub fn new(settings: &Settings) -> Self {
@@ -62,7 +148,7 @@ impl Tokens {
         let tokens = roles.into_iter().flat_map(|(tokens, role)| {
             tokens.iter().map(move |token| (digest(token.as_bytes()), role))
         });
-        Self(tokens.collect())
+        Self { digests: tokens.collect(), buyers: Verifier::new(&settings.buyer_secret) }
     }
 
     /// Zero for an unknown token.
@@ -71,7 +157,7 @@ impl Tokens {
         let pick = |found, (known, role): &([u128; 2], u8)| {
             u8::conditional_select(&found, role, known.ct_eq(&sent))
         };
-        self.0.iter().fold(0, pick)
+        self.digests.iter().fold(0, pick)
     }
 }
 

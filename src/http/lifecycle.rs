@@ -9,8 +9,9 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::{
     State,
-    auth::{Reader, Shop},
+    auth::{Reader, Shop, ShopOrBuyer},
     body::Json,
+    buyer_token,
     extract::{IdempotencyKey, Query},
     reply::{self, Page, Reply},
 };
@@ -49,8 +50,17 @@ pub struct Nothing {}
 /// Cancel a hold
 #[utoipa::path(post, path = "/v1/orders/{id}/cancel", tag = "orders", params(("id" = Id, Path)),
     responses((status = 200, description = "It is cancelled or expired.", body = Order)))]
-pub async fn cancel_order(_: Shop, id: Path<Id>, _: Json<Nothing>, desk: Data<Desk>) -> Reply {
-    change(&desk, *id, Change::Cancel).await
+pub async fn cancel_order(
+    caller: ShopOrBuyer,
+    id: Path<Id>,
+    _: Json<Nothing>,
+    desk: Data<Desk>,
+    state: Data<State>,
+) -> Reply {
+    let Some(token) = caller.token() else { return change(&desk, *id, Change::Cancel).await };
+    token.check_order(&state.store.order(*id).await?)?;
+    let verdict = desk.submit(Command::Change(*id, Change::Cancel)).await;
+    reply::outcome(StatusCode::OK, &buyer_token::redact(verdict)?)
 }
 
 #[derive(Deserialize, ToSchema)]

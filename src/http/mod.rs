@@ -2,7 +2,10 @@
 
 mod auth;
 mod body;
+mod buyer_token;
 mod buyers;
+mod cors;
+mod crowd;
 mod dashboard;
 mod events;
 mod extract;
@@ -13,6 +16,8 @@ mod lifecycle;
 mod orders;
 mod overview;
 mod placing;
+mod public;
+mod queue;
 mod reply;
 mod routes;
 mod sales;
@@ -26,9 +31,14 @@ use actix_web::{
     http::ConnectionType,
     web::{Data, PathConfig},
 };
-use futures_util::TryFutureExt;
+use futures_util::{
+    TryFutureExt,
+    future::{Either, ok},
+};
 use tokio::sync::{Semaphore, watch};
 
+pub use cors::Origin;
+pub use crowd::{Crowd, Proxy, RateLimits};
 pub use routes::openapi;
 
 use crate::{
@@ -46,8 +56,10 @@ pub const DEADLINE: Duration = Duration::from_secs(10);
 pub struct State {
     store: Store,
     engine: Engine,
+    crowd: Arc<Crowd>,
     metrics: Arc<Metrics>,
     tokens: auth::Tokens,
+    origins: Vec<Origin>,
     stopping: watch::Receiver<bool>,
     /// Bytes of large bodies that may be in memory at once.
     body_bytes: Arc<Semaphore>,
@@ -61,14 +73,17 @@ impl State {
         settings: &Settings,
         store: Store,
         engine: Engine,
+        crowd: Crowd,
         metrics: Arc<Metrics>,
         stopping: watch::Receiver<bool>,
     ) -> Self {
         Self {
             store,
             engine,
+            crowd: Arc::new(crowd),
             metrics,
             tokens: auth::Tokens::new(settings),
+            origins: settings.browsers.origins.0.clone(),
             stopping,
             body_bytes: Arc::new(Semaphore::new(64 << 20)),
             long_polls: Semaphore::new(256),
@@ -87,6 +102,7 @@ impl State {
 
     /// The last look at every response.
     fn finish(&self, mut response: ServiceResponse) -> ServiceResponse {
+        cors::apply(&self.origins, &mut response);
         let problem = response.response().error().and_then(|error| error.as_error::<Problem>());
         self.metrics.requests.count(problem.map(|problem| problem.code));
         if self.is_stopping() {
@@ -111,11 +127,16 @@ pub fn listen(settings: &Settings, state: State) -> io::Result<(Server, SocketAd
         App::new()
             .app_data(state.clone())
             .app_data(Data::new(Desk::new(state.engine.clone())))
+            .app_data(crowd::Usher::new(&state.crowd))
             .app_data(PathConfig::default().error_handler(extract::bad_path))
             .configure(|config| routes::mount(config, &state))
             .wrap_fn(move |request, routes| {
                 let state = observer.clone();
-                routes.call(request).map_ok(move |response| state.finish(response))
+                let response = match public::shortcut(request.request(), &state) {
+                    Some(response) => Either::Left(ok(request.into_response(response))),
+                    None => Either::Right(routes.call(request)),
+                };
+                response.map_ok(move |response| state.finish(response))
             })
     };
     let workers = workers(settings.server.workers);

@@ -6,7 +6,7 @@ use utoipa::IntoParams;
 
 use super::{
     State,
-    auth::Reader,
+    auth::{Reader, ReaderOrBuyer},
     extract::Query,
     reply::{self, Page, Reply},
 };
@@ -18,8 +18,13 @@ use crate::{
 /// Read an order
 #[utoipa::path(get, path = "/v1/orders/{id}", tag = "orders", params(("id" = Id, Path)),
     responses((status = 200, description = "The order.", body = Order)))]
-pub async fn get_order(_: Reader, id: Path<Id>, state: Data<State>) -> Reply {
-    reply::ok(&state.store.order(*id).await?)
+pub async fn get_order(caller: ReaderOrBuyer, id: Path<Id>, state: Data<State>) -> Reply {
+    let mut order = state.store.order(*id).await?;
+    if let Some(token) = caller.token() {
+        token.check_order(&order)?;
+        order.metadata = None;
+    }
+    reply::ok(&order)
 }
 
 #[derive(Deserialize, IntoParams)]

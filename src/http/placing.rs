@@ -2,15 +2,17 @@
 
 use std::sync::Arc;
 
-use actix_web::{http::StatusCode, web::Data};
+use actix_web::{HttpRequest, http::StatusCode, web::Data};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
 use super::{
     State,
-    auth::Shop,
+    auth::{Shop, ShopOrBuyer},
     body::{self, Body, Json},
+    buyer_token::{self, BuyerToken},
+    crowd::{Crowd, Usher},
     extract::IdempotencyKey,
     reply::{self, Reply},
 };
@@ -28,7 +30,8 @@ const MAX_BATCH_BYTES: usize = 8 << 20;
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewOrder {
-    buyer: Buyer,
+    /// Required, unless a buyer token names the buyer.
+    buyer: Option<Buyer>,
     /// Lines of one SKU are summed. The order takes all of them or none.
     #[schema(value_type = Vec<Units>, min_items = 1, max_items = 100)]
     lines: Lines,
@@ -39,12 +42,33 @@ pub struct NewOrder {
     /// Only with `confirm`.
     payment_reference: Option<Reference>,
     metadata: Option<Metadata>,
+    /// From the waiting room, for a sale that has one.
+    pass: Option<Box<str>>,
     /// Required in a batch. A single order has the header instead.
     idempotency_key: Option<Key>,
 }
 
 impl NewOrder {
-    fn into_command(self, key: Key) -> Result<Command, Problem> {
+    /// Keeps it within what a buyer token may ask for.
+    fn confine(&mut self, token: &BuyerToken) -> Result<(), Problem> {
+        token.check_buyer(self.buyer.as_ref())?;
+        self.buyer = Some(token.buyer.clone());
+        let shops_own = [
+            ("confirm", self.confirm == Some(true)),
+            ("payment_reference", self.payment_reference.is_some()),
+            ("hold_seconds", self.hold_seconds.is_some()),
+            ("metadata", self.metadata.is_some()),
+        ];
+        if let Some((field, _)) = shops_own.into_iter().find(|(_, is_sent)| *is_sent) {
+            let problem = Code::Forbidden.because(format!("A buyer token may not send `{field}`."));
+            return Err(problem.with(|details| details.field = Some(field.into())));
+        }
+        self.lines.iter().try_for_each(|line| token.check_sku(&line.sku))
+    }
+
+    /// A bad pass is no fault here: the rules refuse it, unless the order is a repeat.
+    fn into_placement(self, key: Key, crowd: &Crowd) -> Result<Placement, Problem> {
+        let buyer = self.buyer.ok_or_else(|| Problem::invalid("buyer", "is required"))?;
         let confirm = self.confirm.unwrap_or(false);
         if self.idempotency_key.is_some_and(|in_body| in_body != key) {
             return Err(Problem::invalid("idempotency_key", "differs from the header"));
@@ -52,8 +76,9 @@ impl NewOrder {
         if self.payment_reference.is_some() && !confirm {
             return Err(Problem::invalid("payment_reference", "needs `confirm: true`"));
         }
-        Ok(Command::Place(Placement {
-            buyer: self.buyer,
+        Ok(Placement {
+            admitted_to: self.pass.and_then(|pass| crowd.admitted_to(&pass, &buyer)),
+            buyer,
             key,
             lines: self.lines,
             hold_seconds: self.hold_seconds,
@@ -61,8 +86,7 @@ impl NewOrder {
             payment_reference: self.payment_reference,
             metadata: self.metadata,
             from_buyer: false,
-            admitted_to: None,
-        }))
+        })
     }
 }
 
@@ -71,17 +95,36 @@ impl NewOrder {
 /// The same buyer and key give the same order, as it now stands, with `Idempotent-Replayed: true`.
 /// Check `status` before charging.
 #[utoipa::path(post, path = "/v1/orders", tag = "orders", params(IdempotencyKey),
-    request_body = NewOrder, responses((status = 201, description = "Committed.", body = Order)))]
+    request_body = NewOrder, responses((status = 201, description = "Committed.", body = Order,
+        headers(("Idempotent-Replayed" = bool, description = "Present on a repeat.")))))]
 pub async fn place_order(
-    _: Shop,
+    caller: ShopOrBuyer,
     IdempotencyKey(key): IdempotencyKey,
-    Json(order): Json<NewOrder>,
+    Json(mut order): Json<NewOrder>,
     desk: Data<Desk>,
-    state: Data<State>,
+    request: HttpRequest,
 ) -> Reply {
-    let verdict = desk.submit(order.into_command(key)?).await;
-    count(&state, &verdict);
+    let (state, token) = (State::of(&request), caller.token());
+    token.map_or(Ok(()), |token| order.confine(token))?;
+    let placement =
+        Placement { from_buyer: token.is_some(), ..order.into_placement(key, &state.crowd)? };
+    let has_pass = placement.admitted_to.is_some();
+    let verdict = desk.submit(Command::Place(placement)).await;
+    count(state, &verdict);
+    if has_pass {
+        note_pass(&request, &verdict);
+    }
+    let verdict = if token.is_some() { buyer_token::redact(verdict) } else { verdict };
     reply::outcome(StatusCode::CREATED, &verdict?)
+}
+
+/// Tells the waiting room that a pass has been used.
+fn note_pass(request: &HttpRequest, verdict: &Verdict) {
+    if let Ok(Outcome::Order { order, replayed: false }) = verdict
+        && let Some(sale) = &order.sale
+    {
+        Usher::of(request).rooms.note_order(sale.clone(), order.buyer.clone());
+    }
 }
 
 fn count(state: &State, verdict: &Verdict) {
@@ -131,7 +174,7 @@ pub async fn place_orders(
     _: Shop,
     body: Body<MAX_BATCH_BYTES>,
     desk: Data<Desk>,
-    state: Data<State>,
+    request: HttpRequest,
 ) -> Reply {
     if !desk.has_room() {
         return Err(Problem::overloaded());
@@ -141,15 +184,22 @@ pub async fn place_orders(
         let fault = format!("must be at most {MAX_BATCH_ORDERS}, not {}", orders.len());
         return Err(Problem::invalid("orders", fault));
     }
-    let verdicts = desk.submit_all(orders.into_iter().map(batched_command)).await;
-    verdicts.iter().for_each(|verdict| count(&state, verdict));
+    let (state, mut with_passes) = (State::of(&request), Vec::new());
+    let commands = orders.into_iter().enumerate().map(|(index, json)| {
+        let placement = batched_placement(json, &state.crowd)?;
+        with_passes.extend(placement.admitted_to.is_some().then_some(index));
+        Ok(Command::Place(placement))
+    });
+    let verdicts = desk.submit_all(commands).await;
+    verdicts.iter().for_each(|verdict| count(state, verdict));
+    with_passes.into_iter().for_each(|index| note_pass(&request, &verdicts[index]));
     reply::ok(&BatchResults { results: verdicts.into_iter().map(Into::into).collect() })
 }
 
-fn batched_command(json: &RawValue) -> Result<Command, Problem> {
+fn batched_placement(json: &RawValue, crowd: &Crowd) -> Result<Placement, Problem> {
     let mut order: NewOrder = body::parse(json.get().as_bytes())?;
     let key = order.idempotency_key.take().ok_or_else(|| {
         Code::IdempotencyKeyMissing.because("Each order in a batch needs an `idempotency_key`.")
     })?;
-    order.into_command(key)
+    order.into_placement(key, crowd)
 }

@@ -15,13 +15,13 @@ use utoipa::{
         security::{Http, HttpAuthScheme, SecurityScheme},
     },
 };
-use utoipa_swagger_ui::{Config, SwaggerUi};
+use utoipa_swagger_ui::Config;
 
 use super::{
     DEADLINE, State, buyers, dashboard, events, health, import, items, lifecycle, orders, overview,
-    placing, reply::Reply, sales, webhooks,
+    placing, public, queue, reply::Reply, sales, webhooks,
 };
-use crate::domain::{Code, Problem};
+use crate::domain::{Code, PageSize, Problem, WaitSeconds};
 
 macro_rules! routes {
     ($($module:ident::$handler:ident $pace:ident,)+) => {
@@ -30,7 +30,7 @@ macro_rules! routes {
             info(title = "Stockade", description = "Sells scarce stock to a crowd. A success is \
                 already committed. After a 503 or no answer, send the same request again."),
             paths($($module::$handler),+),
-            components(schemas(Problem)),
+            components(schemas(Problem, PageSize, WaitSeconds)),
             security(("bearer" = [])),
         )]
         struct Document;
@@ -47,10 +47,13 @@ macro_rules! routes {
 routes! {
     placing::place_order Prompt,
     placing::place_orders Prompt,
+    queue::join_queue Prompt,
+    queue::poll_queue Prompt,
     lifecycle::confirm_order Prompt,
     lifecycle::cancel_order Prompt,
     lifecycle::extend_order Prompt,
     lifecycle::refund_order Prompt,
+    public::get_public_sale Prompt,
     orders::get_order Prompt,
     orders::list_orders Prompt,
     lifecycle::list_refunds_due Prompt,
@@ -66,6 +69,7 @@ routes! {
     sales::create_sale Prompt,
     sales::edit_sale Prompt,
     sales::delete_sale Unhurried,
+    queue::list_queues Prompt,
     events::list_events Unhurried,
     buyers::erase_buyer Unhurried,
     import::import_items Unhurried,
@@ -138,16 +142,26 @@ pub fn mount(config: &mut ServiceConfig, state: &Data<State>) {
         config.service(resource.default_service(web::to(move || not_allowed(allowed.clone()))));
     }
     let document = async || HttpResponse::Ok().json(openapi());
+    let to_reference = async || web::Redirect::to("/docs/");
     let refuse = || web::to(|| not_allowed("GET".into()));
     config
         .service(web::resource("/openapi.json").get(document).default_service(refuse()))
         .configure(dashboard::mount)
-        .service(web::redirect("/docs", "/docs/"))
-        .service(
-            SwaggerUi::new("/docs/{_:.*}")
-                .config(Config::from("/openapi.json").validator_url("none")),
-        )
+        .service(web::resource("/docs").get(to_reference).default_service(refuse()))
+        .service(web::resource("/docs/{file:.*}").get(reference).default_service(refuse()))
         .default_service(web::to(async || Reply::Err(Problem::not_found("path"))));
+}
+
+/// Swagger UI's own service would answer a 404 or a 405 with no problem in it.
+async fn reference(file: web::Path<String>) -> Reply {
+    let config = Config::from("/openapi.json").validator_url("none");
+    let file = utoipa_swagger_ui::serve(&file, config.into()).ok().flatten();
+    let file = file.ok_or_else(|| Problem::not_found("path"))?;
+    let mut response = HttpResponse::Ok();
+    if file.gzpipped {
+        response.insert_header(header::ContentEncoding::Gzip);
+    }
+    Ok(response.content_type(file.content_type).body(file.bytes.into_owned()))
 }
 
 async fn not_allowed(allowed: String) -> HttpResponse {

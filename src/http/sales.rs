@@ -14,7 +14,9 @@ use super::{
     extract::Query,
     reply::{self, Page, Reply},
 };
-use crate::domain::{self, NewSale, PageSize, SaleId, SalePatch, SaleState, Time};
+use crate::domain::{
+    self, Admission, NewSale, PageSize, Problem, SaleId, SalePatch, SaleState, Time,
+};
 
 #[derive(Serialize, ToSchema)]
 struct Sale {
@@ -31,11 +33,21 @@ impl From<(domain::Sale, Time)> for Sale {
     }
 }
 
+fn check_admission(state: &State, admission: Option<Admission>) -> Result<(), Problem> {
+    if admission == Some(Admission::Queue) && !state.crowd.has_redis() {
+        return Err(Problem::invalid("admission", "`queue` needs Redis, and REDIS_URL is not set"));
+    }
+    Ok(())
+}
+
 /// Create a sale
 #[utoipa::path(post, path = "/v1/admin/sales", tag = "sales", request_body = NewSale,
     responses((status = 201, description = "The sale.", body = Sale)))]
 pub async fn create_sale(_: Admin, Json(sale): Json<NewSale>, state: Data<State>) -> Reply {
-    reply::created(&Sale::from(state.store.create_sale(sale).await?))
+    check_admission(&state, Some(sale.admission))?;
+    let created = Sale::from(state.store.create_sale(sale).await?);
+    state.crowd.showcase.forget(&created.sale.id);
+    reply::created(&created)
 }
 
 /// Change or pause a sale
@@ -49,7 +61,10 @@ pub async fn edit_sale(
     Json(patch): Json<SalePatch>,
     state: Data<State>,
 ) -> Reply {
-    reply::ok(&Sale::from(state.store.edit_sale(&id, &patch).await?))
+    check_admission(&state, patch.admission)?;
+    let edited = state.store.edit_sale(&id, &patch).await?;
+    state.crowd.showcase.forget(&id);
+    reply::ok(&Sale::from(edited))
 }
 
 /// Delete a test sale, with its items and orders
@@ -57,6 +72,7 @@ pub async fn edit_sale(
     responses((status = 204, description = "It is gone.")))]
 pub async fn delete_sale(_: Admin, id: Path<SaleId>, state: Data<State>) -> Reply {
     state.store.delete_test_sale(&id).await?;
+    state.crowd.showcase.forget(&id);
     Ok(HttpResponse::NoContent().finish())
 }
 

@@ -12,8 +12,10 @@ mod orders;
 pub mod overview;
 mod payments;
 mod record;
+mod redis;
 mod rows;
 mod sales;
+mod storefront;
 mod tls;
 mod transaction;
 mod webhooks;
@@ -29,6 +31,7 @@ pub use error::{Error, Result};
 pub use events::FeedHead;
 pub use items::HistoryCursor;
 pub use orders::OrderFilter;
+pub use redis::{Census, Charge, Errand, Redis, RedisServer, RoomSettings, Round, Standing, Visit};
 pub use webhooks::{Attempt, Delivery, FailedDelivery};
 
 use crate::domain::Policy;
@@ -146,7 +149,9 @@ impl Client {
         work: impl AsyncFnOnce(&Client) -> Result<T>,
     ) -> Result<T> {
         let mut client = Client(Some(pool.get().await?));
-        let result = tokio::time::timeout(limit, work(&client)).await?;
+        let result = tokio::time::timeout(limit, work(&client)).await;
+        // A server that has gone silent on one connection has done so on the idle ones too.
+        let result = result.inspect_err(|_| drop(pool.retain(|_, _| false)))?;
         if matches!(result, Ok(_) | Err(Error::Refused(_))) {
             drop(client.0.take());
         }

@@ -1,0 +1,52 @@
+//! Whose request it is, when it has no token.
+
+use std::{
+    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
+    str::FromStr,
+};
+
+use actix_web::{HttpRequest, http::header::X_FORWARDED_FOR};
+use ipnet::IpNet;
+
+/// An address or a network whose `X-Forwarded-For` is believed.
+#[derive(Debug, Clone, Copy)]
+pub struct Proxy(IpNet);
+
+impl FromStr for Proxy {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let network = text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
+        network.map(Self).map_err(|_| "must be an address or a network, such as 10.0.0.0/8")
+    }
+}
+
+/// The nearest sender that is not one of our proxies. What lies beyond it, it could have made up.
+pub fn of(request: &HttpRequest, proxies: &[Proxy]) -> IpAddr {
+    let is_proxy = |address: &IpAddr| proxies.iter().any(|proxy| proxy.0.contains(address));
+    let peer = request.peer_addr().map(|peer| peer.ip().to_canonical());
+    let mut sender = peer.unwrap_or(Ipv4Addr::UNSPECIFIED.into());
+    if is_proxy(&sender) {
+        let headers: Vec<_> = request.headers().get_all(X_FORWARDED_FOR).collect();
+        let hops =
+            headers.iter().rev().flat_map(|hops| hops.as_bytes().rsplit(|&byte| byte == b','));
+        for hop in hops.map_while(parse) {
+            sender = hop;
+            if !is_proxy(&sender) {
+                break;
+            }
+        }
+    }
+    match sender {
+        // One subscriber has a whole /64 to choose from.
+        IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
+        address => address,
+    }
+}
+
+/// Some load balancers add the port.
+fn parse(hop: &[u8]) -> Option<IpAddr> {
+    let hop = str::from_utf8(hop).ok()?.trim();
+    let address = hop.parse().or_else(|_| hop.parse().map(|socket: SocketAddr| socket.ip()));
+    address.ok().map(|address: IpAddr| address.to_canonical())
+}

@@ -1,0 +1,30 @@
+//! The database's clock, without asking it each time.
+
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+
+use jiff::Timestamp;
+
+use crate::domain::Time;
+
+pub struct Clock {
+    ahead_micros: AtomicI64,
+}
+
+impl Clock {
+    pub fn reading(now: Time) -> Self {
+        Self { ahead_micros: AtomicI64::new(ahead(now)) }
+    }
+
+    pub fn set(&self, now: Time) {
+        self.ahead_micros.store(ahead(now), Relaxed);
+    }
+
+    /// Slow by the time that the last reading took to arrive.
+    pub fn now(&self) -> Time {
+        Time::from_micros(Timestamp::now().as_microsecond() + self.ahead_micros.load(Relaxed))
+    }
+}
+
+fn ahead(now: Time) -> i64 {
+    now.micros() - Timestamp::now().as_microsecond()
+}

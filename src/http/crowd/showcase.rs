@@ -1,0 +1,148 @@
+//! Recent readings of the sales that face the crowd. However many ask, PostgreSQL is asked about
+//! each sale a few times a second.
+
+use std::{
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::{Duration, Instant},
+};
+
+use bytes::Bytes;
+use foldhash::HashMap;
+
+use super::{clock::Clock, gather::Gather};
+use crate::{
+    domain::{Problem, SaleId, Storefront},
+    http::public::PublicSale,
+    store::Store,
+};
+
+/// After this a reading is taken again.
+const FRESH: Duration = Duration::from_millis(250);
+/// While that is under way, the old one may be shown for this much longer.
+const STALE: Duration = Duration::from_millis(500);
+/// A sale that nobody has asked about for this long is dropped.
+const IDLE: Duration = Duration::from_secs(60);
+/// Between look-ups of ids that are not on show. Each takes all that have been asked for.
+const LOOK_UP_PAUSE: Duration = Duration::from_millis(50);
+
+/// A reading, with what every request would otherwise work out from it.
+pub struct View {
+    pub front: Storefront,
+    pub units: i64,
+    pub is_sold_out: bool,
+    /// The public view's JSON, if the sale is public.
+    pub public: Option<Bytes>,
+}
+
+pub struct Showcase {
+    store: Store,
+    clock: Arc<Clock>,
+    /// Only sales that exist, so made-up ids take no memory.
+    shelves: Mutex<HashMap<Box<str>, Arc<Shelf>>>,
+    look_ups: Gather<SaleId, bool>,
+}
+
+#[derive(Default)]
+struct Shelf {
+    last: Mutex<Option<Reading>>,
+    refreshing: Arc<tokio::sync::Mutex<()>>,
+}
+
+/// A failure is kept too, so that a database in trouble is asked no more often.
+struct Reading {
+    view: Result<Arc<View>, Problem>,
+    fresh_until: Instant,
+}
+
+impl Showcase {
+    pub fn start(store: Store, clock: Arc<Clock>) -> Self {
+        let (reader, mut next) = (store.clone(), Instant::now());
+        let look_ups = Gather::start(async move |ids: Vec<SaleId>| {
+            tokio::time::sleep_until(next.into()).await;
+            next = Instant::now() + LOOK_UP_PAUSE;
+            let found = reader.facing_the_crowd(&ids).await?;
+            Ok(ids.iter().map(|id| found.contains(id)).collect())
+        });
+        Self { store, clock, shelves: Mutex::default(), look_ups }
+    }
+
+    /// A fresh reading, if there is one.
+    pub fn at_hand(&self, id: &str) -> Option<Arc<View>> {
+        lock(&self.shelves).get(id)?.within(Duration::ZERO)?.ok()
+    }
+
+    pub async fn view(&self, id: &SaleId) -> Result<Arc<View>, Problem> {
+        if let Some(view) = self.at_hand(id) {
+            return Ok(view);
+        }
+        let shelf = self.shelf(id).await?;
+        let turn = match shelf.refreshing.clone().try_lock_owned() {
+            Ok(turn) => turn,
+            Err(_) => match shelf.within(STALE) {
+                Some(view) => return view,
+                None => shelf.refreshing.clone().lock_owned().await,
+            },
+        };
+        if let Some(view) = shelf.within(Duration::ZERO) {
+            return view;
+        }
+        // In a task of its own, since a caller who hangs up must not cut it off for the others.
+        let (store, clock, id) = (self.store.clone(), self.clock.clone(), id.clone());
+        let refresh = actix::spawn(async move {
+            let _turn = turn;
+            let reading = Reading::take(&store, &clock, &id).await;
+            lock(&shelf.last).insert(reading).view.clone()
+        });
+        refresh.await.unwrap_or_else(|_| Err(Problem::overloaded()))
+    }
+
+    /// Makes this replica's next answer show an edit.
+    pub fn forget(&self, id: &SaleId) {
+        lock(&self.shelves).remove(&**id);
+    }
+
+    async fn shelf(&self, id: &SaleId) -> Result<Arc<Shelf>, Problem> {
+        if let Some(shelf) = lock(&self.shelves).get(&**id) {
+            return Ok(shelf.clone());
+        }
+        if !self.look_ups.ask(id.clone()).await? {
+            return Err(Problem::not_found("sale"));
+        }
+        let mut shelves = lock(&self.shelves);
+        shelves.retain(|_, shelf| Arc::strong_count(shelf) > 1 || shelf.within(IDLE).is_some());
+        Ok(shelves.entry((**id).into()).or_default().clone())
+    }
+}
+
+impl Shelf {
+    fn within(&self, overdue: Duration) -> Option<Result<Arc<View>, Problem>> {
+        let last = lock(&self.last);
+        let recent = last.as_ref().filter(|last| Instant::now() < last.fresh_until + overdue);
+        recent.map(|reading| reading.view.clone())
+    }
+}
+
+impl Reading {
+    async fn take(store: &Store, clock: &Clock, id: &SaleId) -> Self {
+        let front = match store.storefront(id).await {
+            Ok(front) => front,
+            Err(error) => {
+                return Self { view: Err(error.into()), fresh_until: Instant::now() + FRESH };
+            }
+        };
+        clock.set(front.now);
+        let until = |at: crate::domain::Time| at.micros().abs_diff(front.now.micros());
+        let fresh = front.next_change().map(until).map_or(FRESH, Duration::from_micros).min(FRESH);
+        let view = View {
+            units: front.units_on_offer(),
+            is_sold_out: front.is_sold_out(),
+            public: front.sale.public.then(|| PublicSale::json(&front)),
+            front,
+        };
+        Self { view: Ok(Arc::new(view)), fresh_until: Instant::now() + fresh }
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

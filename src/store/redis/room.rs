@@ -1,0 +1,145 @@
+//! A waiting room's line. `room.lua` has its rules, since they must run atomically.
+
+use std::{
+    num::{NonZeroU16, NonZeroU32},
+    sync::LazyLock,
+};
+
+use redis::{Script, ScriptInvocation};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::Redis;
+use crate::domain::{Buyer, Draw, Problem, Time};
+
+static ROUND: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("room.lua")));
+static CENSUS: LazyLock<Script> = LazyLock::new(|| {
+    Script::new(
+        "return {redis.call('ZCARD', KEYS[1]), redis.call('ZCOUNT', KEYS[5], ARGV[1], '+inf'),
+                 tonumber(redis.call('HGET', KEYS[6], 'admitted')) or 0}",
+    )
+});
+
+/// A room that nobody has visited for this long after its start is forgotten.
+const LIFETIME_SECONDS: i64 = 7 * 86_400;
+
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RoomSettings {
+    pub pass_seconds: NonZeroU16,
+    pub absent_seconds: NonZeroU16,
+    pub max_waiting: NonZeroU32,
+}
+
+/// What a batch of visits is served on.
+pub struct Round<'a> {
+    pub draw: &'a Draw,
+    pub now: Time,
+    pub seconds_to_start: i64,
+    pub units: i64,
+    /// When `units` was true.
+    pub read_at: Time,
+    pub least_retry_seconds: i64,
+    pub settings: RoomSettings,
+}
+
+pub struct Visit {
+    pub buyer: Buyer,
+    pub errand: Errand,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Errand {
+    /// With a number from the draw, or else at the back.
+    Join(Option<u64>),
+    Poll,
+    /// A poll by someone else, which changes nothing for the buyer.
+    Look,
+    /// The buyer's pass has been used, so the stock now accounts for them.
+    Ordered,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Standing {
+    /// There is no position before the draw.
+    Waiting {
+        position: Option<u64>,
+        retry_seconds: u8,
+    },
+    Admitted {
+        lapses_at: Time,
+        just_now: bool,
+    },
+    Unknown,
+    Full,
+}
+
+#[derive(Debug, Default, Clone, Copy, Serialize, ToSchema)]
+pub struct Census {
+    /// Buyers in line.
+    pub waiting: i64,
+    /// Passes that are neither used nor lapsed.
+    pub passes: i64,
+    /// Passes issued so far.
+    pub admitted: i64,
+}
+
+impl Redis {
+    /// Also says whether further rounds are needed to clear the absent from the front.
+    pub async fn serve(
+        &self,
+        round: &Round<'_>,
+        visits: impl Iterator<Item = &Visit>,
+    ) -> Result<(Vec<Standing>, bool), Problem> {
+        let Round { draw, settings, .. } = round;
+        let mut call = in_room(&ROUND, draw);
+        call.arg((millis(round.now), millis(round.read_at), round.units))
+            .arg((draw.is_made, draw.had_entrants, round.least_retry_seconds))
+            .arg(round.seconds_to_start + LIFETIME_SECONDS)
+            .arg(u32::from(settings.pass_seconds.get()) * 1000)
+            .arg(u32::from(settings.absent_seconds.get()) * 1000)
+            .arg(settings.max_waiting.get());
+        for Visit { buyer, errand } in visits {
+            call.arg(&**buyer);
+            match errand {
+                Errand::Join(Some(number)) => call.arg(("join", number)),
+                Errand::Join(None) => call.arg(("join", "")),
+                Errand::Poll => call.arg(("poll", "")),
+                Errand::Look => call.arg(("look", "")),
+                Errand::Ordered => call.arg(("ordered", "")),
+            };
+        }
+        let (more_to_sweep, answers): (bool, Vec<u8>) = self.run(&call).await?;
+        Ok((answers.as_chunks().0.iter().map(standing).collect(), more_to_sweep))
+    }
+
+    pub async fn census(&self, draw: &Draw, now: Time) -> Result<Census, Problem> {
+        let (waiting, passes, admitted) = self.run(in_room(&CENSUS, draw).arg(millis(now))).await?;
+        Ok(Census { waiting, passes, admitted })
+    }
+}
+
+fn in_room<'a>(script: &'a Script, draw: &Draw) -> ScriptInvocation<'a> {
+    let mut call = script.prepare_invoke();
+    for part in ["line", "due", "aside", "turns", "seats", "state"] {
+        call.key(format!("stockade:{{{}}}:{part}", draw.room()));
+    }
+    call
+}
+
+fn standing(&[kind, value @ .., retry_seconds]: &[u8; 10]) -> Standing {
+    let value = u64::from_be_bytes(value);
+    match kind {
+        0 => Standing::Waiting { position: (value > 0).then_some(value), retry_seconds },
+        1 | 2 => Standing::Admitted {
+            lapses_at: Time::from_micros(value as i64 * 1000),
+            just_now: kind == 1,
+        },
+        3 => Standing::Unknown,
+        _ => Standing::Full,
+    }
+}
+
+fn millis(time: Time) -> i64 {
+    time.micros() / 1000
+}
