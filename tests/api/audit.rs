@@ -84,10 +84,21 @@ async fn traded_shop() -> Shop {
 
 #[tokio::test]
 async fn the_audit_names_each_kind_of_corrupted_count() {
+    let shop = traded_shop().await;
+    let session = connect(&shop.database.url).await;
+    // Acting as a replica turns foreign keys off, so that a table can be emptied and refilled.
+    let settings = "SET search_path = stockade; SET session_replication_role = replica";
+    session.batch_execute(settings).await.unwrap();
     for (corruption, expected) in CORRUPTIONS {
-        let shop = traded_shop().await;
-        shop.database.execute(&format!("SET search_path = stockade; {corruption}")).await;
+        let table = corruption.split(' ').find(|word| *word == word.to_lowercase()).unwrap();
+        let corrupt = format!("CREATE TEMPORARY TABLE kept AS TABLE {table}; {corruption}");
+        let repair = format!(
+            "DELETE FROM {table}; INSERT INTO {table} OVERRIDING SYSTEM VALUE TABLE kept; DROP TABLE kept"
+        );
+        session.batch_execute(&corrupt).await.unwrap();
         let audit = shop.get("/v1/admin/audit").await.expect(200);
+        session.batch_execute(&repair).await.unwrap();
+
         let describe = |finding: &Value| {
             let [kind, field, source] =
                 ["kind", "field", "source"].map(|name| text(&finding[name]));
@@ -98,4 +109,5 @@ async fn the_audit_names_each_kind_of_corrupted_count() {
         assert!(findings.iter().all(|finding| finding["kind"] != "item" || finding["id"] == "A"));
         assert_eq!(audit["ok"], false);
     }
+    shop.assert_audit_is_clean().await;
 }
