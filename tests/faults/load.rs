@@ -1,6 +1,7 @@
 //! Buyers who keep a few scarce items selling out, retry as the manual says, and record it all.
 
 use std::{
+    collections::BTreeMap,
     sync::{
         Arc, Mutex,
         atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
@@ -35,9 +36,18 @@ struct Shared {
     history: Mutex<History>,
     /// Orders answered, for each of `SKUS`.
     placed: [AtomicUsize; 3],
+    /// How often each answer came, retries included.
+    answers: Mutex<BTreeMap<String, usize>>,
     serial: AtomicUsize,
     hanging_up: AtomicBool,
     stopping: AtomicBool,
+}
+
+impl Shared {
+    fn tally(&self, answer: Option<&Answer>) {
+        let name = answer.map_or("none".into(), |it| format!("{} {}", it.status, it.code()));
+        *self.answers.lock().unwrap().entry(name.trim().into()).or_default() += 1;
+    }
 }
 
 impl Load {
@@ -65,6 +75,11 @@ impl Load {
         self.shared.hanging_up.store(true, Relaxed);
     }
 
+    /// How often clients have had an answer such as `201`, `409 sold_out` or `none`.
+    pub fn seen(&self, answer: &str) -> usize {
+        self.shared.answers.lock().unwrap().get(answer).copied().unwrap_or(0)
+    }
+
     /// Waits until every item has sold more than could have been in flight.
     pub async fn progress(&mut self) {
         let placed = || self.shared.placed.each_ref().map(|count| count.load(Relaxed));
@@ -90,6 +105,7 @@ impl Load {
                 while !last.buy(vec![(sku, 1)], Plan::Hold, 1, true).await {}
             }
         }
+        println!("answers: {:?}", self.shared.answers.lock().unwrap());
         let history = std::mem::take(&mut *self.shared.history.lock().unwrap());
         checker::check(&history, &last.replica(0), database).await
     }
@@ -198,7 +214,9 @@ impl Shopper {
         let (sent, mut uncertain, mut attempt) = (Instant::now(), false, first);
         loop {
             let request = self.replica(attempt).keyed(path, key, body);
-            match Answer::try_to(request.timeout(self.patience(attempt - first))).await {
+            let answer = Answer::try_to(request.timeout(self.patience(attempt - first))).await;
+            self.shared.tally(answer.as_ref().ok());
+            match answer {
                 Err(error) => uncertain |= !error.is_connect(),
                 Ok(answer) if answer.code() == "outcome_unknown" => uncertain = true,
                 Ok(answer) if answer.status == 503 && (persistent || uncertain) => {}

@@ -54,12 +54,17 @@ async fn connections_can_be_cut_before_and_after_the_commit_arrives() {
     let (proxy, servers) = proxied(&database).await;
     let mut load = Load::start(&servers).await;
     for fate in rounds().flat_map(|_| [Fate::CutBefore, Fate::CutAfter]) {
-        // The longer burst outlasts the server's own retries, so that clients have to step in.
-        for burst in [1, 24] {
-            load.progress().await;
-            for _ in 0..burst {
-                proxy.catch(Point::Commit).await.then(fate);
+        load.progress().await;
+        proxy.catch(Point::Commit).await.then(fate);
+        load.progress().await;
+        // The replica hides a few cuts. These go on until it leaves the retry to its clients.
+        let enough = load.seen("503 outcome_unknown") + 4;
+        for cuts in 0.. {
+            if load.seen("503 outcome_unknown") >= enough {
+                break;
             }
+            assert!(cuts < 200, "clients were never told that their outcome is unknown");
+            proxy.catch(Point::Commit).await.then(fate);
         }
     }
     load.assert_promises_held(&database).await;
@@ -124,9 +129,10 @@ async fn clients_can_hang_up_without_stranding_a_unit() {
     let servers = replicas::<2>(&database.url);
     let mut load = Load::start(&servers).await;
     load.start_hanging_up();
-    for _ in rounds().flat_map(|_| 0..3) {
+    for _ in rounds().flat_map(|_| 0..2) {
         load.progress().await;
     }
+    assert!(load.seen("none") > 0);
     load.assert_promises_held(&database).await;
 }
 
