@@ -71,3 +71,10 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: Units of expired holds are slow to go back on sale.
+
+      - alert: StockadeRedisDown
+        expr: stockade_redis_down == 1
+        for: 1m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} cannot reach Redis, so its waiting rooms admit nobody."
