@@ -2,9 +2,11 @@
 
 use std::num::NonZeroUsize;
 
+use anyhow::{Context, Result};
 use serde::Serialize;
 
-use crate::domain::{Buyer, Key, Reference, SaleId, Sku, Time};
+use super::client::{Client, Refusal, segment};
+use crate::domain::{Buyer, Code, Key, Reference, SaleId, Sku, Time};
 
 #[derive(clap::Args, Serialize)]
 #[command(next_help_heading = "Filters")]
@@ -50,6 +52,30 @@ pub struct ItemFilter {
     /// Include those of test sales
     #[arg(long)]
     test: bool,
+}
+
+impl OrderFilter {
+    pub async fn check(&self, client: &Client) -> Result<()> {
+        check_exists("sale", self.sale.as_deref(), client).await?;
+        check_exists("item", self.sku.as_deref(), client).await
+    }
+}
+
+impl ItemFilter {
+    pub async fn check(&self, client: &Client) -> Result<()> {
+        check_exists("sale", self.sale.as_deref(), client).await
+    }
+}
+
+/// A mistyped name must not pass for a sale with no orders.
+async fn check_exists(noun: &str, name: Option<&str>, client: &Client) -> Result<()> {
+    let Some(name) = name else { return Ok(()) };
+    match client.get(&format!("/v1/{noun}s/{}", segment(name))).bytes().await {
+        Err(error) if Refusal::caused(&error, Code::NotFound) => {
+            Err(error).with_context(|| format!("cannot filter by the {noun} \"{name}\""))
+        }
+        found => found.map(drop),
+    }
 }
 
 #[derive(clap::Args)]

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     domain::{Count, Currency, Label, Limit, SaleId, Sku, Time},
-    stock_file::parse_price,
+    stock_file::{DecimalMark, parse_price},
 };
 
 #[derive(clap::Subcommand)]
@@ -31,6 +31,7 @@ pub enum Command {
     /// Create an item
     #[command(alias = "add")]
     Create {
+        /// Your own code for it, which cannot be changed later
         sku: Sku,
         /// The units that it starts with
         #[arg(long, value_name = "N", default_value = "0", value_parser = parse::number::<Count>)]
@@ -49,6 +50,7 @@ pub enum Command {
         clear: Vec<String>,
     },
     /// Add, withdraw or set the units available
+    #[command(allow_negative_numbers = true)]
     Restock {
         sku: Sku,
         #[command(flatten)]
@@ -80,6 +82,10 @@ pub struct Settings {
     #[arg(long, value_name = "CODE", requires = "price")]
     #[serde(skip)]
     currency: Option<Currency>,
+    /// The price's decimal mark, which settles what 1,234 and 1.234 mean
+    #[arg(long, value_name = "point|comma", requires = "price")]
+    #[serde(skip)]
+    decimal: Option<DecimalMark>,
     /// The most units that one buyer may have
     #[arg(long, value_name = "N", value_parser = parse::number::<Limit>)]
     per_buyer_limit: Option<Limit>,
@@ -135,6 +141,7 @@ const HISTORY: &[Column] = &[
 pub async fn run(command: Command, client: &Client, out: &Output) -> Result<()> {
     let call = match command {
         Command::List { most, filter } => {
+            filter.check(client).await?;
             let items = client.list("/v1/items", &filter, most.get()).await?;
             return out.list(&items, &FIELDS[..9], "No items.");
         }
@@ -172,7 +179,7 @@ impl Settings {
     fn body(&self) -> Result<Body> {
         let mut body = body::given(self)?;
         if let Some(text) = &self.price {
-            let price = parse_price(text, self.currency, None);
+            let price = parse_price(text, self.currency, self.decimal);
             let price = price.map_err(|fault| anyhow!("--price \"{text}\" {fault}"))?;
             body.insert("price".into(), json!(price));
         }

@@ -172,6 +172,7 @@ pub async fn run(command: Command, client: &Client, out: &Output) -> Result<()> 
     };
     let call = match command {
         Command::List { most, filter } => {
+            filter.check(client).await?;
             let orders = client.list("/v1/orders", &filter, most.get()).await?;
             return out.list(&orders, ORDERS, "No orders.");
         }
@@ -206,7 +207,9 @@ pub async fn run(command: Command, client: &Client, out: &Output) -> Result<()> 
 }
 
 fn describe(order: &Value) -> Vec<String> {
-    let mut sections = vec![table::fields(order, FIELDS)];
+    let is_held = order["status"] == "held";
+    let fields = FIELDS.iter().copied().filter(|(_, path)| is_held || *path != "expires_at");
+    let mut sections = vec![table::fields(order, &fields.collect::<Vec<_>>())];
     for (part, columns) in [("lines", LINES), ("payments", PAYMENTS), ("refunds", REFUNDS)] {
         let rows = order[part].as_array().filter(|rows| !rows.is_empty());
         sections.extend(rows.map(|rows| table::rows(rows, columns)));

@@ -29,6 +29,7 @@ pub enum Command {
     /// Create a sale. Put items in it with the --sale of `import`, `item create` or `item edit`
     #[command(alias = "add", mut_arg("starts_at", |option| option.required(true)))]
     Create {
+        /// A short name of your own, such as spring-drop
         id: SaleId,
         #[command(flatten)]
         settings: Settings,

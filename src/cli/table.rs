@@ -63,6 +63,7 @@ fn plain(value: &Value) -> String {
     }
     match value {
         Value::Null => "-".into(),
+        Value::Array(values) if values.is_empty() => "-".into(),
         Value::Bool(yes) => if *yes { "yes" } else { "no" }.into(),
         Value::String(text) => text.clone(),
         Value::Array(values) if values.len() > MOST_LISTED => {

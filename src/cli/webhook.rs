@@ -22,6 +22,7 @@ pub enum Command {
         most: Most,
     },
     /// Send failed webhooks again now
+    #[command(override_usage = "stockade webhook redeliver <ID|--all>")]
     Redeliver {
         /// From the first column of `webhook failed`
         #[arg(required_unless_present = "all")]

@@ -64,9 +64,11 @@ enum Format {
 pub async fn run(command: Command, client: &Client, out: &Output) -> Result<()> {
     let exported = match command {
         Command::Orders { destination, filter } => {
+            filter.check(client).await?;
             export(Subject::Orders, &filter, destination, client, out).await
         }
         Command::Items { destination, filter } => {
+            filter.check(client).await?;
             export(Subject::Items, &filter, destination, client, out).await
         }
     };
@@ -135,7 +137,9 @@ fn open(path: &Path) -> io::Result<(File, Option<TempPath>)> {
     if path.symlink_metadata().is_ok_and(|found| !found.is_file()) {
         return Ok((File::create(path)?, None));
     }
-    let (file, draft) = NamedTempFile::new_in(path.parent().unwrap_or(path))?.into_parts();
+    let draft = NamedTempFile::new_in(path.parent().unwrap_or(path));
+    // The error would name the draft, which the operator has never heard of.
+    let (file, draft) = draft.map_err(|error| error.kind())?.into_parts();
     Ok((file, Some(draft)))
 }
 

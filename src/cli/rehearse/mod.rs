@@ -194,7 +194,7 @@ impl Report {
         let (buyers, units) = (counted(self.buyers, "buyer"), counted(self.units, "unit"));
         let mut lines = vec![
             format!("Crowd       {buyers} for {units}, over {} connections", self.connections),
-            format!("Outcomes    {}", outcomes.join(", ")),
+            format!("In the rush {}", outcomes.join(", ")),
             format!(
                 "Throughput  {requests_per_second:.0} requests a second ({requests} in {seconds:.2} s)"
             ),

@@ -1,0 +1,116 @@
+use super::*;
+
+#[tokio::test]
+async fn an_existing_count_changes_only_with_add_or_set_and_never_for_a_blank() {
+    let shop = Shop::open().await;
+    let operator = Operator::at(&shop);
+    operator.import("sku,quantity\nOAK,10\nASH,10\nELM,10\n", "").await.says("3 new");
+    let sold = with(cart("mara", &[("OAK", 3)]), json!({"confirm": true}));
+    shop.place("k", sold).await.expect(201);
+    let available = async || {
+        [shop.counts("OAK").await[0], shop.counts("ASH").await[0], shop.counts("ELM").await[0]]
+    };
+
+    let file = "sku,quantity\nOAK,10\nASH,\nELM,0\n";
+    operator
+        .import(file, "")
+        .await
+        .says("count kept (file has 10)")
+        .says("NOT applied to 2 existing items");
+    operator.import(file, "--set --dry-run").await.says("OAK 10 count was 7");
+    assert_eq!(available().await, [7, 10, 10]);
+    operator.import(file, "--add --reason lorry").await.says("1 updated");
+    assert_eq!(available().await, [17, 10, 10]);
+    operator.import(file, "--set").await.says("2 updated");
+    assert_eq!(available().await, [10, 10, 0]);
+    assert_eq!(shop.counts("OAK").await, [10, 0, 3]);
+    operator.run("item history OAK").await.says("restocked 10 0 0 - lorry");
+    shop.assert_audit_is_clean().await;
+}
+
+#[tokio::test]
+async fn a_blank_cell_keeps_a_setting_and_a_filled_one_changes_it() {
+    let shop = Shop::open().await;
+    let price = json!({"amount": 450, "currency": "GBP"});
+    shop.add_item("OAK", 1, json!({"name": "Oak", "price": price, "per_buyer_limit": 2})).await;
+    let operator = Operator::at(&shop);
+    operator.import("sku,name,price,limit\nOAK,,,5\n", "").await.says("settings changed");
+    let item = operator.json("item show OAK").await;
+    assert_eq!(
+        json!([item["name"], item["price"], item["per_buyer_limit"]]),
+        json!(["Oak", price, 5])
+    );
+}
+
+#[tokio::test]
+async fn one_report_has_the_files_faults_and_the_servers_and_nothing_is_imported() {
+    let shop = Shop::open().await;
+    shop.add_item("OAK", 1, json!({})).await;
+    let operator = Operator::at(&shop);
+    let refused_by_server = "sku,quantity,sale\nASH,1,\noak,2,\nELM,3,winter\n";
+    operator
+        .import(refused_by_server, "")
+        .await
+        .failed("2 bad lines")
+        .printed("line 3: OAK is already");
+
+    let report = operator.import(format!("{refused_by_server}FIR,many,\n"), "--json").await;
+    let report = report.failed("nothing was imported").json();
+    let lines: Vec<_> =
+        report["problems"].as_array().unwrap().iter().map(|problem| &problem["line"]).collect();
+    assert_eq!(json!([report["applied"], lines]), json!([false, [3, 4, 5]]));
+    operator.import("sku,quantity\nASH,1\nFIR,many\n", "").await.failed("1 bad line");
+    assert_eq!(shop.database.number("SELECT count(*) FROM stockade.items").await, 1);
+}
+
+#[tokio::test]
+async fn an_import_with_a_key_adds_once_however_often_it_is_run() {
+    let shop = Shop::open().await;
+    shop.add_item("OAK", 1, json!({})).await;
+    let operator = Operator::at(&shop);
+    let import =
+        async || operator.import("sku,quantity\nOAK,5\nASH,2\n", "--add --key note-77").await;
+    for run in futures_util::future::join_all([import(), import(), import()]).await {
+        run.says("1 new, 1 updated");
+    }
+    import().await.says("Already imported with this key");
+    operator
+        .import("sku,quantity\nOAK,6\n", "--add --key note-77")
+        .await
+        .failed("idempotency_key_reused");
+    assert_eq!([shop.counts("OAK").await[0], shop.counts("ASH").await[0]], [6, 2]);
+}
+
+#[tokio::test]
+async fn imported_stock_is_on_sale_at_once_on_a_replica_that_had_sold_out() {
+    let shop = Shop::open().await;
+    let other = shop.replica();
+    shop.add_item("OAK", 0, json!({})).await;
+    other.buy("early", "OAK").await.refused(409, "sold_out");
+    Operator::at(&shop).import("sku,quantity\nOAK,1\n", "--add").await.succeeded();
+    other.buy("mara", "OAK").await.expect(201);
+    other.buy("noor", "OAK").await.refused(409, "all_held");
+}
+
+#[tokio::test]
+async fn imports_during_a_rush_lose_no_units() {
+    let shop = Shop::open().await;
+    shop.add_item("OAK", 20, json!({})).await;
+    let operator = Operator::at(&shop);
+    let imports = async {
+        for _ in 0..4 {
+            operator.import("sku,quantity\nOAK,10\n", "--add").await.succeeded();
+        }
+    };
+    let buyer = async |number: u32| {
+        let mut won = 0;
+        for _ in 0..25 {
+            won += i64::from(shop.buy(&format!("b{number}"), "OAK").await.status == 201);
+        }
+        won
+    };
+    let ((), won) = tokio::join!(imports, futures_util::future::join_all((0..4).map(buyer)));
+    let won: i64 = won.iter().sum();
+    assert_eq!(shop.counts("OAK").await, [60 - won, won, 0]);
+    shop.assert_audit_is_clean().await;
+}
