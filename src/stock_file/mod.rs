@@ -2,6 +2,7 @@
 
 mod columns;
 mod guard;
+mod headers;
 mod layout;
 mod number;
 mod price;
@@ -11,8 +12,8 @@ mod table;
 use encoding_rs::{Encoding, UTF_8};
 use serde::Serialize;
 
-pub use columns::{Choice, Field};
 pub use guard::guard;
+pub use headers::{Choice, Field};
 pub use number::DecimalMark;
 pub use price::{MajorUnits, parse_price, unambiguous_price};
 

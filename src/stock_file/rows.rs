@@ -7,7 +7,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::{
     Entry, Field, Note, Options, StockFile,
-    columns::Columns,
+    columns::{Columns, fold},
     guard::{is_rounded_number, is_spreadsheet_error, is_total, unguard},
     number,
     price::{NO_CURRENCY, parse_price},
@@ -55,16 +55,19 @@ impl<'a> Reader<'a> {
         if let Err(cause) = self.check_width(row) {
             return self.fault(row, cause);
         }
-        let location = self.cell(row, Field::Location);
+        let [sku, price, location] =
+            [Field::Sku, Field::Price, Field::Location].map(|field| self.cell(row, field));
         let wanted = self.columns.location.as_ref();
-        if !location.is_empty() && wanted.is_some_and(|wanted| *wanted != location.to_lowercase()) {
+        if !location.is_empty() && wanted.is_some_and(|wanted| *wanted != fold(location)) {
             return;
         }
-        let (sku, price) = (self.cell(row, Field::Sku), self.cell(row, Field::Price));
         let count = self.columns.place(Field::Quantity).map(|at| row.cell(Some(at)));
         match self.columns.layout.reason_to_skip(row, sku, count, price) {
             Some(reason) if sku.is_empty() => self.skip(row, reason),
             Some(reason) => self.skip(row, format!("{sku}: {reason}")),
+            None if self.columns.used().all(|(_, at)| row.cell(Some(at)).is_empty()) => {
+                self.skip(row, "it has nothing in the columns that are read");
+            }
             None if location.is_empty() && wanted.is_some() => {
                 self.fault(row, "it has no location")
             }

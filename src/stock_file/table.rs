@@ -4,7 +4,7 @@ use csv::StringRecord;
 
 use super::{
     Choice, Unreadable,
-    columns::{header_score, list},
+    headers::{header_score, list},
 };
 
 const SEPARATORS: [u8; 4] = *b",;\t|";

@@ -136,6 +136,7 @@ fn a_file_that_cannot_be_read_gets_the_cause_and_the_fix() {
         ("PK\x03\x04", "Save the sheet as CSV"),
         ("ref,left\nA,1\n", "--column sku="),
         ("sku,left\nA,1\n", "--column quantity="),
+        ("sku,qty,per_buyer_limt\nA,1,2\n", "--column per_buyer_limit=\"per_buyer_limt\""),
         ("sku,stock,qty\nA,1,2\n", "\"stock\", \"qty\""),
         ("sku,name,quantity\nA,Nail,1\nB,\"Pipe,2\nC,Tap,3\n", "line 3 opens a quote"),
         ("sku,name,quantity\nB,\"Pipe,2\nC,\"Tap\",3\n", "line 2 opens a quote"),
@@ -155,6 +156,19 @@ fn any_layout_can_be_read_by_naming_its_columns() {
     let options = choosing(&["sku=ref", "quantity=Units left", "price=Price (SEK)"]);
     assert_eq!(items(&read(file, options)), ["A||4|1200 SEK"]);
     assert_eq!(items(&read(file, choosing(&["sku=Ref", "quantity=", "price="]))), ["A|||"]);
+}
+
+#[test]
+fn a_price_header_may_name_its_currency() {
+    assert_eq!(items(&read("SKU;Preis (EUR)\nA;1.299,50\n", dollars())), ["A|||129950 EUR"]);
+}
+
+#[test]
+fn notes_totals_and_spellings_make_no_second_location() {
+    let file = "location,sku,quantity,note\nCafé,A,1,\nCAFE\u{301},B,2,\n,,,recount\nTotal,,3,\n";
+    let file = read(file, dollars());
+    assert_eq!(items(&file), ["A||1|", "B||2|"]);
+    assert_eq!(lines(&file.skipped), [4, 5]);
 }
 
 #[test]

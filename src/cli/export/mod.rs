@@ -10,9 +10,10 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 use bytes::Bytes;
+use clap::ValueEnum;
 use indicatif::ProgressBar;
 use serde::{Serialize, de::IgnoredAny};
-use serde_json::value::RawValue;
+use serde_json::{json, value::RawValue};
 use tempfile::{NamedTempFile, TempPath};
 use tokio::sync::mpsc;
 
@@ -20,7 +21,7 @@ use self::rows::{Sheet, Subject};
 use super::{
     client::{Client, Page},
     filter::{ItemFilter, OrderFilter},
-    output::{Output, counted, inert_json, progress, remark},
+    output::{Output, counted, inert_json, progress},
 };
 use crate::app::termination;
 
@@ -47,7 +48,7 @@ pub struct Destination {
     /// Write this file, once the export is whole [default: standard output]
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// [default: csv, or jsonl with --json or a FILE that ends in .jsonl]
+    /// [default: as FILE ends; or else csv, or jsonl with --json]
     #[arg(long)]
     format: Option<Format>,
     /// Begin CSV with a byte order mark, which Excel needs to show text that is not ASCII
@@ -55,7 +56,7 @@ pub struct Destination {
     bom: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, ValueEnum)]
 enum Format {
     Csv,
     Jsonl,
@@ -89,9 +90,9 @@ async fn export(
     client: &Client,
     out: &Output,
 ) -> Result<()> {
-    let named_jsonl = output.as_deref().and_then(Path::extension).is_some_and(|end| end == "jsonl");
-    let format =
-        format.unwrap_or(if out.json || named_jsonl { Format::Jsonl } else { Format::Csv });
+    let named =
+        output.as_deref().and_then(|path| Format::from_str(path.extension()?.to_str()?, true).ok());
+    let format = format.or(named).unwrap_or(if out.json { Format::Jsonl } else { Format::Csv });
     let cannot_write = || match &output {
         Some(path) => format!("cannot write {}", path.display()),
         None => "cannot write the output".into(),
@@ -127,8 +128,9 @@ async fn export(
 
     let Some(path) = &output else { return Ok(()) };
     draft.map(|draft| draft.persist(path)).transpose().with_context(cannot_write)?;
-    remark(&format!("Wrote {} to {}.", counted(count, subject.noun()), path.display()));
-    Ok(())
+    out.report(&json!({"exported": count}), |_| {
+        vec![format!("Wrote {} to {}.", counted(count, subject.noun()), path.display())]
+    })
 }
 
 /// A file is drafted beside its place, so that a failure leaves what was there. A device, pipe or
