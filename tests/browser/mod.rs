@@ -1,5 +1,6 @@
 //! Pages in a real browser.
 
 mod chromium;
+mod dashboard;
 
 pub use chromium::Browser;
