@@ -1,6 +1,7 @@
 //! Whether the figures can be trusted: when the server stalls, restarts or has siblings.
 
 use nix::sys::signal::Signal;
+use stockade::local::Redis;
 
 use super::page::Page;
 use crate::harness::*;
@@ -77,4 +78,29 @@ async fn ten_thousand_items_are_searched_and_paged_by_the_server() {
     page.press("Export CSV").await;
     page.submit("Exported 10,000 items").await;
     assert_eq!(page.downloaded("items.csv").await.lines().count(), 10_001);
+}
+
+#[tokio::test]
+async fn a_queued_sale_shows_its_waiting_room_and_stays_usable_without_redis() {
+    let home = tempfile::tempdir().unwrap();
+    let redis = Redis::launch(home.path(), &[]).unwrap();
+    let secret = ("STOCKADE_BUYER_SECRET", "buyer-secret-for-tests");
+    let shop = Shop::open_with(&[("REDIS_URL", &redis.url()), secret]).await;
+    let settings = json!({"admission": "queue", "starts_at": "2099-01-01T00:00:00Z", "test": true});
+    shop.add_sale("drop", settings).await;
+    shop.add_item("CAP", 5, json!({"sale": "drop"})).await;
+    for buyer in ["c-1", "c-2", "c-3"] {
+        shop.post("/v1/sales/drop/queue", json!({"buyer": buyer})).await.expect(200);
+    }
+    let page = Page::signed_in(&shop.url, ADMIN).await;
+    page.visit("sales/drop", "drop").await;
+    page.sees("[data-key=Waiting] strong", "3").await;
+    page.sees("[data-key=Admitted] strong", "0").await;
+
+    drop(redis);
+    page.sees("[data-key='Waiting room']", "cannot be read").await;
+    page.sees_stock(["5", "0", "0"]).await;
+    page.press("Delete").await;
+    page.submit("Test sale deleted").await;
+    page.sees("main", "No sales yet").await;
 }
