@@ -71,7 +71,7 @@ async fn an_operator_runs_a_whole_sale_from_the_command_line() {
             shipping,
         ])
         .await
-        .succeeded();
+        .says("Wrote 2 orders");
     let rows = csv_rows(&std::fs::read_to_string(shipping).unwrap());
     let cells = [
         "buyer",
