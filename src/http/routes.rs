@@ -3,7 +3,7 @@
 use std::{panic::AssertUnwindSafe, sync::LazyLock, time::Instant};
 
 use actix_web::{
-    FromRequest, Handler, HttpResponse, Route,
+    FromRequest, Handler, HttpResponse, Route, guard,
     http::{Method, header},
     web::{self, Data, ServiceConfig},
 };
@@ -126,7 +126,12 @@ where
             }
         }
     };
-    (P::path(), method.clone(), web::method(method).to(bounded))
+    // Uptime monitors probe with HEAD.
+    let route = match reads {
+        true => web::route().guard(guard::Any(guard::Get()).or(guard::Head())),
+        false => web::method(method.clone()),
+    };
+    (P::path(), method, route.to(bounded))
 }
 
 pub fn mount(config: &mut ServiceConfig, state: &Data<State>) {

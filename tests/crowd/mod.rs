@@ -3,6 +3,7 @@
 mod buyer_tokens;
 mod cors;
 mod draw;
+mod example_shop;
 mod limits;
 mod nginx;
 mod public;

@@ -95,7 +95,8 @@ async fn nginx_carries_a_sale_past_a_dead_replica_and_answers_in_problems() {
         if nth == 5 {
             kill(&mut front.second).await;
         }
-        client.buy_with(buyer, &client.join(buyer).await).await.expect(201);
+        client.join(buyer).await;
+        client.buy_with(buyer, &client.until(buyer, "admitted").await).await.expect(201);
     }
     assert_eq!(client.counts("SHOE").await, [0, 10, 0]);
 

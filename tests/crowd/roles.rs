@@ -43,6 +43,15 @@ const ROUTES: &[(&str, &str)] = &[
 ];
 
 #[tokio::test]
+async fn head_is_answered_as_get_is() {
+    let shop = Shop::open().await;
+    for (path, status) in [("/healthz", 200), ("/readyz", 200), ("/v1/items", 401)] {
+        let answer = Answer::to(shop.with_token("").request(reqwest::Method::HEAD, path)).await;
+        assert_eq!((answer.status, &*answer.text), (status, ""));
+    }
+}
+
+#[tokio::test]
 async fn every_route_admits_its_roles_and_no_others() {
     let venue = Venue::open(&[]).await;
     let document = venue.get("/openapi.json").await.expect(200);
