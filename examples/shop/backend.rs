@@ -71,7 +71,7 @@ impl Shop {
     pub fn serve(self, listener: TcpListener) -> std::io::Result<Server> {
         let shop = Data::new(self);
         let file = |kind: &'static str, text: &'static str| {
-            web::get().to(async move || HttpResponse::Ok().content_type(kind).body(text))
+            web::get().to(move || async move { HttpResponse::Ok().content_type(kind).body(text) })
         };
         let app = move || {
             App::new()
