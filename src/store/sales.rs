@@ -1,6 +1,6 @@
 //! Sales. Every edit takes the sale's lock, so no order is decided on settings that have changed.
 
-use super::{Result, Store};
+use super::{Result, Store, column};
 use crate::domain::{Code, Ledger, Needs, NewSale, Problem, Sale, SaleId, SalePatch, Time};
 
 impl Store {
@@ -34,7 +34,10 @@ impl Store {
     }
 
     pub async fn delete_test_sale(&self, id: &SaleId) -> Result<()> {
-        self.edit(&needs(id), async |client, ledger| {
+        // Its items are locked with it, in the writers' order, so that deleting them cannot deadlock.
+        let skus =
+            column(self.read("SELECT sku FROM stockade.items WHERE sale = $1", &[id]).await?)?;
+        self.edit(&Needs { skus, ..needs(id) }, async |client, ledger| {
             if !locked(ledger, id)?.test {
                 let detail = "Only a test sale can be deleted. End or pause this one instead.";
                 return Err(Code::InvalidTransition.because(detail).into());
