@@ -1,5 +1,7 @@
 //! The waiting room: joining, polling, and the operator's count.
 
+use std::sync::Arc;
+
 use actix_web::{
     HttpRequest,
     http::header::{self, HeaderValue},
@@ -24,6 +26,8 @@ use crate::{
 
 /// For those whom no place in line tells when to call.
 const IDLE_RETRY_SECONDS: u8 = 30;
+/// Someone with a pass need poll only to learn that all is sold.
+const ADMITTED_RETRY_SECONDS: u8 = 5;
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -141,7 +145,7 @@ fn check_reach<const ALLOWED: u8>(caller: &Caller<ALLOWED>, view: &View) -> Resu
 
 async fn visit(
     request: &HttpRequest,
-    view: &std::sync::Arc<View>,
+    view: &Arc<View>,
     buyer: &Buyer,
     errand: Errand,
 ) -> Result<Place<'static>, Problem> {
@@ -175,7 +179,7 @@ impl Place<'_> {
             Standing::Admitted { lapses_at, .. } => Ok(Self {
                 pass: Some(signer.pass(&view.front.sale.id, buyer, lapses_at)),
                 pass_expires_at: Some(lapses_at),
-                ..Self::new(PlaceState::Admitted, Some(0), 5)
+                ..Self::new(PlaceState::Admitted, Some(0), ADMITTED_RETRY_SECONDS)
             }),
             Standing::Unknown => Err(Code::NotFound
                 .because("This buyer is not in line. Join, with the `ticket` if there is one.")),

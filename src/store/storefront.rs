@@ -1,7 +1,7 @@
 //! What PostgreSQL knows that the crowd needs: sales with their items, draws and the signing key.
 
 use super::{Result, Store, column};
-use crate::domain::{Admission, Draw, Problem, Sale, SaleId, Signer, Storefront, Time};
+use crate::domain::{Admission, Draw, Problem, SaleId, Signer, Storefront, Time};
 
 impl Store {
     /// With the database's time.
@@ -46,7 +46,7 @@ impl Store {
         let row = self.read(sql, &[id]).await?.pop().ok_or_else(|| Problem::not_found("sale"))?;
         Ok(Storefront {
             now: row.try_get(0)?,
-            sale: row.try_get::<_, Sale>(1)?,
+            sale: row.try_get(1)?,
             items: row.try_get(2)?,
             draw: draw(&row, 3)?,
         })

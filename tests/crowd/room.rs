@@ -145,8 +145,8 @@ async fn a_lapsed_pass_makes_way_and_still_replays_its_order() {
     let order =
         with(cart("quick", &[("SHOE", 1)]), json!({"pass": venue.join("quick").await["pass"]}));
     venue.place("k", order.clone()).await.expect(201);
-    let slow = venue.join("slow").await;
-    assert!(slow["pass"].is_string());
+    venue.join("slow").await;
+    let slow = venue.until("slow", "admitted").await;
     venue.join("next").await;
     venue.join("last").await;
 

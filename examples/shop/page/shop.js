@@ -123,7 +123,7 @@ async function waitInLine() {
   let place = await join();
   while (place.state === "waiting" || place.state === "sold_out") {
     if (place.state === "sold_out") {
-      show("Sold out", "Every pair has been paid for. If one comes back, you keep your place while this page is open.");
+      show("Sold out", "Every pair has been paid for. You stay in line in case one comes back.");
     } else if (place.position) {
       const figure = place.position.toLocaleString();
       show("Your place in line", "Keep this page open. Reloading does not change your place.", { figure });

@@ -11,7 +11,7 @@ use foldhash::HashMap;
 
 use super::{clock::Clock, gather::Gather};
 use crate::{
-    domain::{Problem, SaleId, Storefront},
+    domain::{Problem, SaleId, Storefront, Time},
     http::public::PublicSale,
     store::Store,
 };
@@ -131,7 +131,7 @@ impl Reading {
             }
         };
         clock.set(front.now);
-        let until = |at: crate::domain::Time| at.micros().abs_diff(front.now.micros());
+        let until = |at: Time| at.micros().abs_diff(front.now.micros());
         let fresh = front.next_change().map(until).map_or(FRESH, Duration::from_micros).min(FRESH);
         let view = View {
             units: front.units_on_offer(),
