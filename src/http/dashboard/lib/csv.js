@@ -50,7 +50,7 @@ export function orderRows(order) {
   const rows = order.lines.map(({ sku, quantity, refunded, unit_price: price }) => row([
     order.id, order.created_at, order.status, guard(order.buyer), guard(order.sale), guard(sku),
     quantity, refunded, cost(price, 1), cost(price, quantity), cost(price, refunded), price?.currency,
-    order.confirmed_at, guard(payment?.reference), order.metadata && JSON.stringify(order.metadata),
+    order.confirmed_at, guard(payment?.reference), guard(order.metadata && JSON.stringify(order.metadata)),
   ]));
   return rows.join("");
 }
