@@ -12,7 +12,7 @@ use std::{
 };
 
 use anyhow::{anyhow, ensure};
-use deadpool_postgres::{Connect, Manager, ManagerConfig, Pool, Runtime};
+use deadpool_postgres::{Connect, Manager, ManagerConfig, Pool, QueueMode, Runtime};
 use futures_util::future::BoxFuture;
 use tokio::{runtime::Handle, task::JoinHandle};
 use tokio_postgres::{Client, Config, Error, Socket, tls::MakeTlsConnect};
@@ -59,6 +59,8 @@ impl Database {
         let manager = Manager::from_connect(Config::new(), connector, ManagerConfig::default());
         Pool::builder(manager)
             .max_size(size)
+            // The connection used last has the warmest caches.
+            .queue_mode(QueueMode::Lifo)
             .runtime(Runtime::Tokio1)
             .wait_timeout(Some(Duration::from_secs(2)))
             .create_timeout(Some(self.0.patience()))
