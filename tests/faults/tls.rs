@@ -161,10 +161,18 @@ fn certificates_are_judged_as_libpq_judges_them() {
         "forged-v1",
         "v1-from-a-leaf",
         "v1-from-a-lapsed-issuer",
+        "v1-from-a-trusted-v1-leaf",
+        "v1-from-an-issuer-for-clients",
+        "from-a-lapsed-root",
+        "from-a-trusted-leaf",
     ] {
         bench.serve(unsound, ONLY_TLS, &[]);
         bench.accepts("sslmode=require");
         bench.refuses(VERIFY_CA);
     }
+    bench.serve("within-constraints", ONLY_TLS, &[]);
+    bench.expect(true, "one.pool.shop.test", VERIFY_FULL);
+    bench.serve("beyond-constraints", ONLY_TLS, &[]);
+    bench.refuses(VERIFY_FULL);
     bench.conclude();
 }

@@ -7,7 +7,7 @@ use rustls::{
     CertificateError, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
     client::{
         danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
-        verify_server_cert_signed_by_trust_anchor,
+        verify_server_cert_signed_by_trust_anchor, verify_server_name,
     },
     crypto::{self, WebPkiSupportedAlgorithms},
     pki_types::{CertificateDer, IpAddr, ServerName, SignatureVerificationAlgorithm, UnixTime},
@@ -16,9 +16,15 @@ use x509_cert::{
     Certificate, Version,
     der::{
         Decode, Encode,
-        oid::{AssociatedOid, db::rfc4519::COMMON_NAME},
+        oid::{
+            AssociatedOid,
+            db::{rfc4519::COMMON_NAME, rfc5280::ID_KP_SERVER_AUTH},
+        },
     },
-    ext::pkix::{BasicConstraints, KeyUsage, NameConstraints, SubjectAltName, name::GeneralName},
+    ext::pkix::{
+        BasicConstraints, ExtendedKeyUsage, KeyUsage, NameConstraints, SubjectAltName,
+        name::GeneralName,
+    },
     spki::AlgorithmIdentifierOwned,
 };
 
@@ -27,8 +33,7 @@ const MAX_INTERMEDIATES: u8 = 4;
 #[derive(Debug)]
 pub struct Verifier {
     /// `None` encrypts without checking who the server is.
-    trusted: Option<Vec<Certificate>>,
-    roots: RootCertStore,
+    trusted: Option<Vec<(Certificate, CertificateDer<'static>)>>,
     check_name: bool,
     algorithms: WebPkiSupportedAlgorithms,
 }
@@ -39,10 +44,31 @@ impl Verifier {
         check_name: bool,
         algorithms: WebPkiSupportedAlgorithms,
     ) -> Self {
+        let with_fields = |encoded| Some((parse(&encoded).ok()?, encoded));
+        let trusted = trusted.map(|all| all.into_iter().filter_map(with_fields).collect());
+        Self { trusted, check_name, algorithms }
+    }
+
+    fn trusted(&self) -> impl Iterator<Item = &Certificate> {
+        self.trusted.iter().flatten().map(|(root, _)| root)
+    }
+
+    /// rustls takes any root at its word, even one that has expired or is another server's.
+    fn roots(&self, now: UnixTime) -> RootCertStore {
+        let fit = self.trusted.iter().flatten().filter(|(root, _)| may_issue(root, 0, now));
         let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(trusted.iter().flatten().cloned());
-        let trusted = trusted.map(|trusted| trusted.iter().flat_map(parse).collect());
-        Self { trusted, roots, check_name, algorithms }
+        roots.add_parsable_certificates(fit.map(|(_, encoded)| encoded.clone()));
+        roots
+    }
+
+    /// Whether an authority above `server` may vouch for some names only.
+    fn is_constrained(&self, server: &Certificate, chain: &[Certificate]) -> bool {
+        let is_above = |root: &&Certificate| {
+            let mut sent = chain.iter().chain([server]);
+            sent.any(|each| each.tbs_certificate.issuer == root.tbs_certificate.subject)
+        };
+        let mut issuers = self.trusted().filter(is_above).chain(chain);
+        issuers.any(|issuer| !matches!(issuer.tbs_certificate.get::<NameConstraints>(), Ok(None)))
     }
 
     /// Walks up from a version 1 certificate, which has no extensions of its own to honour.
@@ -50,15 +76,14 @@ impl Verifier {
         let mut current = server;
         for depth in 0..=MAX_INTERMEDIATES {
             let issued = |issuer: &&Certificate| {
-                may_issue(issuer, depth)
-                    && check_dates(issuer, now).is_ok()
+                may_issue(issuer, depth, now)
+                    && is_understood(issuer)
                     && self.is_signed_by(current, issuer)
             };
-            if self.trusted.iter().flatten().any(|root| issued(&root)) {
+            if self.trusted().any(|root| issued(&root)) {
                 return true;
             }
-            let has_extensions = |issuer: &&Certificate| !is_version_1(issuer);
-            match chain.iter().filter(has_extensions).find(issued) {
+            match chain.iter().filter(says_it_is_an_authority).find(issued) {
                 Some(issuer) => current = issuer,
                 None => break,
             }
@@ -84,17 +109,23 @@ impl ServerCertVerifier for Verifier {
         _ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
-        let Some(trusted) = &self.trusted else { return Ok(ServerCertVerified::assertion()) };
+        if self.trusted.is_none() {
+            return Ok(ServerCertVerified::assertion());
+        }
         let server = parse(encoded)?;
+        let issuers: Vec<_> = chain.iter().map(parse).collect::<Result<_, _>>()?;
         check_dates(&server, now)?;
-        if trusted.contains(&server) {
+        if self.trusted().any(|root| *root == server) {
             // It is its own root.
         } else if is_version_1(&server) {
-            let chain: Vec<_> = chain.iter().flat_map(parse).collect();
-            require(self.leads_to_a_root(&server, &chain, now), CertificateError::UnknownIssuer)?;
+            require(self.leads_to_a_root(&server, &issuers, now), CertificateError::UnknownIssuer)?;
         } else {
-            let (server, all) = (encoded.try_into()?, self.algorithms.all);
-            verify_server_cert_signed_by_trust_anchor(&server, &self.roots, chain, now, all)?;
+            let (parsed, all) = (encoded.try_into()?, self.algorithms.all);
+            verify_server_cert_signed_by_trust_anchor(&parsed, &self.roots(now), chain, now, all)?;
+            // rustls has held only the alternative names to the constraints, so no other may count.
+            if self.check_name && self.is_constrained(&server, &issuers) {
+                verify_server_name(&parsed, host)?;
+            }
         }
         require(!self.check_name || names(&server, host), CertificateError::NotValidForName)?;
         Ok(ServerCertVerified::assertion())
@@ -138,7 +169,8 @@ fn require(holds: bool, otherwise: CertificateError) -> Result<(), CertificateEr
 }
 
 fn is_version_1(certificate: &Certificate) -> bool {
-    certificate.tbs_certificate.version == Version::V1
+    let fields = &certificate.tbs_certificate;
+    fields.version == Version::V1 && fields.extensions.is_none()
 }
 
 fn check_dates(certificate: &Certificate, now: UnixTime) -> Result<(), CertificateError> {
@@ -147,20 +179,38 @@ fn check_dates(certificate: &Certificate, now: UnixTime) -> Result<(), Certifica
     require(now <= dates.not_after.to_unix_duration().as_secs(), CertificateError::Expired)
 }
 
-/// Whether it is an authority that allows `depth` others below it. One that is restricted in a way
-/// that is not checked here is refused.
-fn may_issue(issuer: &Certificate, depth: u8) -> bool {
+/// Whether it is a current authority for servers that allows `depth` others below it.
+fn may_issue(issuer: &Certificate, depth: u8, now: UnixTime) -> bool {
     let fields = &issuer.tbs_certificate;
-    let is_authority = matches!(fields.get::<BasicConstraints>(), Ok(Some((_, basic)))
-        if basic.ca && basic.path_len_constraint.is_none_or(|most| depth <= most));
-    let may_sign = (fields.get::<KeyUsage>())
-        .is_ok_and(|usage| usage.is_none_or(|(_, usage)| usage.key_cert_sign()));
-    let understood = fields.extensions.iter().flatten().all(|extension| match extension.extn_id {
-        BasicConstraints::OID | KeyUsage::OID => true,
+    let (Ok(basic), Ok(usage), Ok(purposes)) = (
+        fields.get::<BasicConstraints>(),
+        fields.get::<KeyUsage>(),
+        fields.get::<ExtendedKeyUsage>(),
+    ) else {
+        return false;
+    };
+    let is_authority = match basic {
+        Some((_, basic)) => basic.ca && basic.path_len_constraint.is_none_or(|most| depth <= most),
+        // As in OpenSSL, only a root can be one without saying so.
+        None => fields.issuer == fields.subject && (is_version_1(issuer) || usage.is_some()),
+    };
+    is_authority
+        && usage.is_none_or(|(_, usage)| usage.key_cert_sign())
+        && purposes.is_none_or(|(_, purposes)| purposes.0.contains(&ID_KP_SERVER_AUTH))
+        && check_dates(issuer, now).is_ok()
+}
+
+fn says_it_is_an_authority(issuer: &&Certificate) -> bool {
+    matches!(issuer.tbs_certificate.get::<BasicConstraints>(), Ok(Some((_, basic))) if basic.ca)
+}
+
+/// Whether `may_issue` checks every way in which it is restricted.
+fn is_understood(issuer: &Certificate) -> bool {
+    issuer.tbs_certificate.extensions.iter().flatten().all(|extension| match extension.extn_id {
+        BasicConstraints::OID | KeyUsage::OID | ExtendedKeyUsage::OID => true,
         NameConstraints::OID => false,
         _ => !extension.critical,
-    });
-    (is_authority || is_version_1(issuer)) && may_sign && understood
+    })
 }
 
 fn has_signed<'a>(
