@@ -60,21 +60,22 @@ async fn replicas_share_a_limit_through_redis_and_keep_their_own_while_it_is_dow
 }
 
 #[tokio::test]
-async fn a_high_limit_is_drawn_from_redis_in_lots() {
-    let high = [
-        ("STOCKADE_RATE_LIMITS__ADDRESS_PER_SECOND", "1000000000"),
-        ("STOCKADE_RATE_LIMITS__ADDRESS_BURST", "1000000000"),
-        ("STOCKADE_SERVER__WORKERS", "1"),
-    ];
-    let venue = Venue::open(&high).await;
+async fn redis_hears_only_of_addresses_that_ask_often() {
+    let venue = Venue::open(&[
+        ("STOCKADE_RATE_LIMITS__ADDRESS_PER_SECOND", "20"),
+        ("STOCKADE_BROWSERS__TRUSTED_PROXIES", "127.0.0.1"),
+    ])
+    .await;
     venue.add_drop(1, json!({})).await;
-    let started = Instant::now();
-    for _ in 0..300 {
-        Answer::to(view(&venue)).await.expect(200);
-    }
-    let statistics: String = venue.ask_redis("INFO commandstats");
-    let calls = statistics.split_once("cmdstat_mget:calls=").unwrap().1.split_once(',').unwrap().0;
-    assert!(calls.parse::<u64>().unwrap() <= 5 + started.elapsed().as_secs(), "{calls}");
+    let view_from = async |host: usize| {
+        let request = view(&venue).header("X-Forwarded-For", format!("192.0.2.{host}"));
+        Answer::to(request).await.expect(200)
+    };
+    let was_charged = || venue.ask_redis::<String>("INFO commandstats").contains("cmdstat_mget");
+    join_all((0..100).map(|nth| view_from(nth % 10))).await;
+    assert!(!was_charged());
+    join_all((0..100).map(|_| view_from(99))).await;
+    assert!(was_charged());
 }
 
 #[tokio::test]

@@ -1,12 +1,9 @@
 //! Rate limits. Each replica first applies the whole limit itself, which turns a flood away for
 //! free and is all there is without Redis. What passes is then charged to the shared allowance.
 
-use std::{
-    cell::RefCell, hash::BuildHasher, net::IpAddr, num::NonZeroU32, rc::Rc, sync::Arc,
-    time::Duration,
-};
+use std::{hash::BuildHasher, net::IpAddr, num::NonZeroU32, sync::Arc, time::Duration};
 
-use foldhash::{HashMap, quality::RandomState};
+use foldhash::quality::RandomState;
 use governor::{DefaultKeyedRateLimiter, Quota};
 use serde::Deserialize;
 
@@ -18,6 +15,9 @@ use crate::{
 
 /// How often subjects with a whole burst are forgotten, which is what bounds the memory.
 const TIDY_PERIOD: Duration = Duration::from_secs(1);
+/// Asking Redis costs more than a public view does, so each replica gives an address one part in
+/// this many of the limit on top, unasked. That is all that most addresses ever use.
+const UNSHARED_PART: u32 = 20;
 
 #[derive(Debug, Clone, Copy, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -43,8 +43,23 @@ impl Subject<'_> {
     }
 }
 
-/// A replica's own count, for buyers and for addresses. `None` is no limit.
-pub struct Allowances([Option<Arc<Allowance>>; 2]);
+/// A replica's own counts. `None` is no limit, or for `unshared` one too low to take a part of.
+pub struct Allowances {
+    buyers: Option<Arc<Allowance>>,
+    addresses: Option<Arc<Allowance>>,
+    unshared: Option<Arc<Allowance>>,
+}
+
+impl Allowances {
+    pub fn start(limits: RateLimits) -> Self {
+        let (rate, burst) = (limits.address_per_second, limits.address_burst.get());
+        Self {
+            buyers: Allowance::start(limits.buyer_per_second, limits.buyer_burst.get()),
+            addresses: Allowance::start(rate, burst),
+            unshared: Allowance::start(rate / UNSHARED_PART, burst / UNSHARED_PART),
+        }
+    }
+}
 
 struct Allowance {
     quota: Quota,
@@ -52,137 +67,103 @@ struct Allowance {
     hasher: RandomState,
 }
 
-impl Allowances {
-    pub fn start(limits: RateLimits) -> Self {
-        Self([
-            Allowance::start(limits.buyer_per_second, limits.buyer_burst),
-            Allowance::start(limits.address_per_second, limits.address_burst),
-        ])
-    }
-}
-
 impl Allowance {
-    fn start(per_second: u32, burst: NonZeroU32) -> Option<Arc<Self>> {
-        let quota = Quota::per_second(NonZeroU32::new(per_second)?).allow_burst(burst);
+    fn start(per_second: u32, burst: u32) -> Option<Arc<Self>> {
+        let quota =
+            Quota::per_second(NonZeroU32::new(per_second)?).allow_burst(NonZeroU32::new(burst)?);
         let used = DefaultKeyedRateLimiter::keyed(quota);
         let allowance = Arc::new(Self { quota, used, hasher: RandomState::default() });
-        let tidied = allowance.clone();
-        every_period(move || {
-            tidied.used.retain_recent();
-            if tidied.used.is_empty() {
-                tidied.used.shrink_to_fit();
-            }
-        });
+        actix::spawn(allowance.clone().keep_tidy());
         Some(allowance)
     }
 
-    /// Requests granted by one call to Redis. More than one only under a limit so high that a
-    /// thousandth of it, which may go unused, does not matter.
-    fn lease(&self) -> u32 {
-        let per_second = 1_000_000_000 / self.quota.replenish_interval().as_nanos().max(1) as u32;
-        (per_second.min(self.quota.burst_size().get()) / 1000).clamp(1, 100)
+    async fn keep_tidy(self: Arc<Self>) {
+        loop {
+            tokio::time::sleep(TIDY_PERIOD).await;
+            self.used.retain_recent();
+            if self.used.is_empty() {
+                self.used.shrink_to_fit();
+            }
+        }
+    }
+
+    fn take(&self, subject: Subject<'_>) -> bool {
+        self.used.check_key(&self.hasher.hash_one(subject)).is_ok()
     }
 
     fn charge(&self) -> Charge {
         let micros = |requests| (self.quota.replenish_interval() * requests).as_micros() as u64;
-        Charge {
-            cost_micros: micros(self.lease()),
-            burst_micros: micros(self.quota.burst_size().get()),
-        }
+        Charge { cost_micros: micros(1), burst_micros: micros(self.quota.burst_size().get()) }
     }
 }
 
 /// One worker's view of the limits.
-pub struct Limiter([Option<Limit>; 2]);
-
-struct Limit {
-    allowance: Arc<Allowance>,
-    shared: Option<Shared>,
-}
-
-struct Shared {
-    redis: Redis,
-    charges: Gather<String, bool>,
-    /// Requests that Redis has granted ahead.
-    leased: Rc<RefCell<HashMap<u64, u32>>>,
+pub struct Limiter {
+    buyers: Option<Limit>,
+    addresses: Option<Limit>,
+    unshared: Option<Arc<Allowance>>,
 }
 
 impl Limiter {
     pub fn new(allowances: &Allowances, redis: Option<&Redis>) -> Self {
-        Self(allowances.0.clone().map(|allowance| {
-            let allowance = allowance?;
-            let shared = redis.map(|redis| Shared::start(redis.clone(), allowance.charge()));
-            Some(Limit { allowance, shared })
-        }))
+        let limit = |own: &Option<Arc<Allowance>>| own.clone().map(|own| Limit::new(own, redis));
+        Self {
+            buyers: limit(&allowances.buyers),
+            addresses: limit(&allowances.addresses),
+            unshared: allowances.unshared.clone(),
+        }
     }
 
     /// Counts a request, or refuses it.
     pub async fn check(&self, subject: Subject<'_>) -> Result<(), Problem> {
-        let Some((Limit { allowance, shared }, key)) = self.limit(subject) else { return Ok(()) };
-        let allowed = allowance.used.check_key(&key).is_ok()
-            && match shared {
-                Some(shared) if !shared.grants_at_once(key) => {
-                    shared.ask(subject, key, allowance.lease()).await
-                }
-                _ => true,
-            };
-        match allowed {
-            true => Ok(()),
-            false => Err(Code::RateLimited.because("Too many requests. Wait a second.")),
+        match self.limit(subject) {
+            Some(limit) if !self.takes_unshared(subject) && !limit.take(subject).await => {
+                Err(Code::RateLimited.because("Too many requests. Wait a second."))
+            }
+            _ => Ok(()),
         }
     }
 
     /// Counts a request if it can be allowed without waiting. If not, call [`Limiter::check`].
     pub fn allows_at_once(&self, subject: Subject<'_>) -> bool {
-        self.limit(subject).is_none_or(|(Limit { allowance, shared }, key)| {
-            shared.as_ref().is_none_or(|shared| shared.grants_at_once(key))
-                && allowance.used.check_key(&key).is_ok()
+        self.limit(subject).is_none_or(|limit| {
+            self.takes_unshared(subject) || limit.shared.is_none() && limit.own.take(subject)
         })
     }
 
-    fn limit(&self, subject: Subject<'_>) -> Option<(&Limit, u64)> {
-        let limit = match subject {
-            Subject::Buyer(_) => self.0[0].as_ref()?,
-            Subject::Address(_) => self.0[1].as_ref()?,
-        };
-        Some((limit, limit.allowance.hasher.hash_one(subject)))
+    fn takes_unshared(&self, subject: Subject<'_>) -> bool {
+        matches!(subject, Subject::Address(_))
+            && self.unshared.as_ref().is_some_and(|unshared| unshared.take(subject))
+    }
+
+    fn limit(&self, subject: Subject<'_>) -> Option<&Limit> {
+        match subject {
+            Subject::Buyer(_) => self.buyers.as_ref(),
+            Subject::Address(_) => self.addresses.as_ref(),
+        }
     }
 }
 
-impl Shared {
-    fn start(redis: Redis, charge: Charge) -> Self {
-        let (link, leased) = (redis.clone(), Rc::<RefCell<HashMap<_, _>>>::default());
-        let charges = Gather::start(async move |names: Vec<_>| link.charge(&names, charge).await);
-        let lapsing = leased.clone();
-        every_period(move || drop(lapsing.take()));
-        Self { redis, charges, leased }
-    }
+struct Limit {
+    own: Arc<Allowance>,
+    shared: Option<Gather<String, bool>>,
+}
 
-    fn grants_at_once(&self, key: u64) -> bool {
-        match self.leased.borrow_mut().get_mut(&key) {
-            Some(left @ 1..) => {
-                *left -= 1;
-                true
-            }
-            _ => self.redis.is_down(),
-        }
+impl Limit {
+    fn new(own: Arc<Allowance>, redis: Option<&Redis>) -> Self {
+        let charge = own.charge();
+        let shared = redis.cloned().map(|redis| {
+            Gather::start(async move |names: Vec<_>| redis.charge(&names, charge).await)
+        });
+        Self { own, shared }
     }
 
     /// If Redis fails, the replica's own count stands.
-    async fn ask(&self, subject: Subject<'_>, key: u64, lease: u32) -> bool {
-        let Ok(granted) = self.charges.ask(subject.name()).await else { return true };
-        if granted && lease > 1 {
-            *self.leased.borrow_mut().entry(key).or_default() += lease - 1;
-        }
-        granted
+    async fn take(&self, subject: Subject<'_>) -> bool {
+        self.own.take(subject)
+            && match &self.shared {
+                Some(charges) => charges.ask(subject.name()).await.unwrap_or(true),
+                None => true,
+            }
     }
-}
-
-fn every_period(tidy: impl Fn() + 'static) {
-    actix::spawn(async move {
-        loop {
-            tokio::time::sleep(TIDY_PERIOD).await;
-            tidy();
-        }
-    });
 }
