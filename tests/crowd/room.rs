@@ -175,3 +175,25 @@ async fn those_who_have_left_are_passed_over_and_keep_their_places() {
     assert_eq!(venue.poll("away").await["position"], 1);
     assert_eq!(venue.poll("late").await["position"], 2);
 }
+
+#[tokio::test]
+async fn no_more_places_are_kept_for_the_absent_than_the_line_holds() {
+    let venue = Venue::open(&[
+        ("STOCKADE_WAITING_ROOM__ABSENT_SECONDS", "1"),
+        ("STOCKADE_WAITING_ROOM__MAX_WAITING", "2"),
+    ])
+    .await;
+    venue.add_drop(1, json!({"admission": "queue"})).await;
+    let look = async |buyer| venue.with_token(VIEWER).get(&format!("{QUEUE}?buyer={buyer}")).await;
+    for pair in [["a", "b"], ["c", "d"]] {
+        venue.edit_drop(json!({"paused": true})).await;
+        for buyer in pair {
+            venue.join(buyer).await;
+        }
+        venue.edit_drop(json!({"paused": false})).await;
+        let passed_over = async || (look(pair[1]).await.status == 404).then_some(());
+        eventually("they are passed over", passed_over).await;
+    }
+    venue.as_buyer("c").get(QUEUE).await.refused(404, "not_found");
+    assert_eq!(venue.poll("a").await["state"], "admitted");
+}

@@ -43,9 +43,12 @@ local free = drawn and now >= opens_at and math.max(units - call('ZCARD', seats)
 local function sweep()
   local page = call('ZRANGE', line, swept, swept + SWEEP_PAGE - 1)
   local deadlines = #page > 0 and call('HMGET', due, unpack(page))
+  local room_aside = max_waiting - call('HLEN', aside)
   for i, buyer in ipairs(page) do
     if (tonumber(deadlines[i]) or 0) < now then
-      call('HSET', aside, buyer, call('ZSCORE', line, buyer))
+      if room_aside > 0 then
+        room_aside = room_aside - call('HSET', aside, buyer, call('ZSCORE', line, buyer))
+      end
       call('ZREM', line, buyer)
       call('HDEL', due, buyer)
     else
