@@ -4,11 +4,15 @@ use std::{fmt, time::Duration};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use hmac::{Hmac, KeyInit, Mac};
-use reqwest::{Client, Url, redirect};
+use reqwest::{Client, Response, Url, redirect};
 use serde::Deserialize;
 use sha2::Sha256;
 
 use crate::settings::{Hidden, Secrets};
+
+/// How much of an answer's body is waited for, and how long, to keep its connection.
+const DRAIN_BYTES: usize = 64 << 10;
+const DRAIN_TIME: Duration = Duration::from_millis(250);
 
 #[derive(Clone, Deserialize)]
 #[serde(try_from = "Written")]
@@ -54,15 +58,16 @@ impl fmt::Debug for Endpoint {
     }
 }
 
-pub fn client(timeout_seconds: u32) -> reqwest::Result<Client> {
-    Client::builder()
-        .timeout(Duration::from_secs(timeout_seconds.into()))
-        .redirect(redirect::Policy::none())
-        .user_agent(concat!("Stockade/", env!("CARGO_PKG_VERSION")))
-        .build()
-}
-
 impl Endpoint {
+    pub(super) fn client(&self, timeout_seconds: u32) -> reqwest::Result<Client> {
+        let client = Client::builder()
+            .timeout(Duration::from_secs(timeout_seconds.into()))
+            .redirect(redirect::Policy::none())
+            .user_agent(concat!("Stockade/", env!("CARGO_PKG_VERSION")));
+        // A slim container may have no root certificates to load.
+        if self.url.scheme() == "http" { client.tls_certs_only([]) } else { client }.build()
+    }
+
     /// The error is fit to show to an operator.
     pub(super) async fn send(&self, client: &Client, id: i64, body: String) -> Result<(), String> {
         let timestamp = jiff::Timestamp::now().as_second();
@@ -76,10 +81,20 @@ impl Endpoint {
             .header("webhook-id", id)
             .header("webhook-timestamp", timestamp)
             .header("webhook-signature", signatures.join(" "));
-        match request.body(body).send().await {
-            Ok(response) if response.status().is_success() => Ok(()),
-            Ok(response) => Err(format!("answered {}", response.status())),
-            Err(error) => Err(anyhow::Error::from(error.without_url()).root_cause().to_string()),
-        }
+        let response = (request.body(body).send().await)
+            .map_err(|error| anyhow::Error::from(error.without_url()).root_cause().to_string())?;
+        let status = response.status();
+        tokio::time::timeout(DRAIN_TIME, drain(response)).await.ok();
+        if status.is_success() { Ok(()) } else { Err(format!("answered {status}")) }
+    }
+}
+
+/// A body that is left unread closes its connection, and the next webhook pays for a handshake.
+async fn drain(mut response: Response) {
+    let mut bytes = 0;
+    while bytes < DRAIN_BYTES
+        && let Ok(Some(chunk)) = response.chunk().await
+    {
+        bytes += chunk.len();
     }
 }

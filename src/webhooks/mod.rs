@@ -7,6 +7,7 @@ mod endpoint;
 
 use std::{collections::BTreeMap, num::NonZeroU8, time::Duration};
 
+use anyhow::Context;
 use futures_util::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
 use tokio::{sync::watch, task::JoinSet, time::Instant};
@@ -48,7 +49,8 @@ pub async fn start(
         let courier = Courier {
             name: name.clone(),
             endpoint: endpoint.clone(),
-            client: endpoint::client(timeout_seconds)?,
+            client: (endpoint.client(timeout_seconds))
+                .with_context(|| format!("cannot prepare the webhook endpoint {name}"))?,
             claim_seconds: ROUND_SECONDS + timeout_seconds + 5,
             retry_seconds: settings.retry_seconds.clone(),
             store: store.clone(),
@@ -127,11 +129,24 @@ impl Courier {
         let attempts: Vec<_> =
             stream::iter(deliveries).map(attempt).buffer_unordered(CONCURRENCY).collect().await;
         self.store.record_attempts(&attempts).await?;
+        self.log_dead_letters(&attempts);
         let any_accepted = attempts.iter().any(|(_, attempt)| matches!(attempt, Attempt::Accepted));
         Ok(match attempts.into_iter().next() {
             Some((_, Attempt::Failed { error, .. })) if !any_accepted => Round::Failed(error),
             _ => Round::Delivered,
         })
+    }
+
+    /// Nothing else would tell of them while the endpoint accepts other events.
+    fn log_dead_letters(&self, attempts: &[(i64, Attempt)]) {
+        let mut errors = attempts.iter().filter_map(|(_, attempt)| match attempt {
+            Attempt::Failed { error, retry_seconds: None } => Some(error),
+            _ => None,
+        });
+        if let Some(error) = errors.next() {
+            let (name, count) = (&self.name, 1 + errors.count());
+            log::warn!("webhooks to {name} became dead letters: {count}. Last error: {error}");
+        }
     }
 
     /// Says whether there were any.
