@@ -87,6 +87,7 @@ struct Request<'a> {
 #[derive(Default, Deserialize)]
 struct Answer {
     applied: bool,
+    replayed: bool,
     summary: ImportSummary,
     changes: Vec<Change>,
     problems: Vec<Problem>,
@@ -107,13 +108,14 @@ struct Change {
     sku: String,
     available_before: Option<i64>,
     available_after: i64,
-    settings_changed: bool,
+    settings_changed: Vec<String>,
     count_kept: bool,
 }
 
 #[derive(Serialize)]
 struct Report {
     applied: bool,
+    replayed: bool,
     dry_run: bool,
     summary: ImportSummary,
     changes: Vec<Change>,
@@ -196,13 +198,14 @@ impl Report {
         for change in &mut answer.changes {
             change.line = line_of(change.index)?;
         }
-        let Answer { applied, summary, changes, .. } = answer;
+        let Answer { applied, replayed, summary, changes, .. } = answer;
         let (summary, changes) =
             if problems.is_empty() { (summary, changes) } else { Default::default() };
         let columns =
             columns.into_iter().map(|(field, header)| (field.to_string(), header)).collect();
         Ok(Self {
             applied,
+            replayed,
             dry_run,
             summary,
             changes,
@@ -219,11 +222,12 @@ impl Report {
             return notes(&self.problems);
         }
         let most = if self.dry_run { usize::MAX } else { MOST_LISTED };
-        let skipped = notes(&self.skipped).into_iter().map(|note| format!("Skipped {note}"));
+        let skipped = notes(&self.skipped);
+        let listed = skipped.iter().take(most).map(|note| format!("Skipped {note}"));
         let sections = [
             self.describe_columns(),
             self.describe_changes(most),
-            abridge(skipped.take(most).collect(), notes(&self.skipped).len(), most),
+            abridge(listed.collect(), skipped.len(), most),
             self.describe_outcome(),
         ];
         let sections: Vec<_> = sections.into_iter().filter(|lines| !lines.is_empty()).collect();
@@ -254,8 +258,8 @@ impl Report {
                 Some(before) if before != after => effects.push(format!("count was {before}")),
                 Some(_) => {}
             }
-            if change.settings_changed && change.available_before.is_some() {
-                effects.push("settings changed".into());
+            if !change.settings_changed.is_empty() {
+                effects.push(format!("{} changed", change.settings_changed.join(" and ")));
             }
             json!({"entry": entry, "line": entry.line, "available": after, "change": effects})
         };
@@ -287,7 +291,7 @@ impl Report {
         );
         let mut lines = vec![if self.dry_run {
             format!("Dry run, so nothing was changed. It would be: {tally}.")
-        } else if self.changes.is_empty() && created + updated > 0 {
+        } else if self.replayed {
             format!("Already imported with this key, and not applied again: {tally}.")
         } else {
             format!("Imported: {tally}.")

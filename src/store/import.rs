@@ -17,12 +17,18 @@ impl Store {
         let entries = [&needs.skus as _, &folded as _];
         let restock_key = format!("import-{:032x}", rand::random::<u128>());
         let restock_key = restock_key.parse().map_err(Error::Fault)?;
+        let earlier = "SELECT digest, summary FROM stockade.imports WHERE key = $1";
         if import.dry_run {
+            // A preview must not show changes that the import itself would not make.
+            if !self.read(earlier, &[key]).await?.is_empty() {
+                let detail =
+                    "An import has used this key, so another with it would change nothing.";
+                Err(Code::IdempotencyKeyReused.because(detail))?;
+            }
             let twins = column(self.read(TWINS, &entries).await?)?;
             return Ok(self.snapshot(&needs).await?.import(import, &twins, &restock_key));
         }
 
-        let earlier = "SELECT digest, summary FROM stockade.imports WHERE key = $1";
         let remember = "INSERT INTO stockade.imports VALUES ($1, $2, $3)";
         self.edit(&needs, async |client, ledger| {
             if let Some(earlier) = client.query_opt(earlier, &[key]).await? {
@@ -32,7 +38,8 @@ impl Store {
                     )?;
                 }
                 let Json(summary) = earlier.try_get(1)?;
-                return Ok(ImportReport { applied: true, summary, ..ImportReport::default() });
+                let report = ImportReport::default();
+                return Ok(ImportReport { applied: true, replayed: true, summary, ..report });
             }
             let twins = column(client.query(TWINS, &entries).await?)?;
             let mut report = ledger.import(import, &twins, &restock_key);

@@ -34,7 +34,9 @@ async fn a_blank_cell_keeps_a_setting_and_a_filled_one_changes_it() {
     let price = json!({"amount": 450, "currency": "GBP"});
     shop.add_item("OAK", 1, json!({"name": "Oak", "price": price, "per_buyer_limit": 2})).await;
     let operator = Operator::at(&shop);
-    operator.import("sku,name,price,limit\nOAK,,,5\n", "").await.says("settings changed");
+    operator.import("sku,name,price,limit\nOAK,,,5\n", "").await.says("5 per_buyer_limit changed");
+    let preview = operator.import("sku,name,price\nOAK,Ash,1 USD\n", "--dry-run").await;
+    preview.says("USD name and price changed");
     let item = operator.json("item show OAK").await;
     assert_eq!(
         json!([item["name"], item["price"], item["per_buyer_limit"]]),
@@ -79,6 +81,18 @@ async fn an_import_with_a_key_adds_once_however_often_it_is_run() {
         .await
         .failed("idempotency_key_reused");
     assert_eq!([shop.counts("OAK").await[0], shop.counts("ASH").await[0]], [6, 2]);
+}
+
+#[tokio::test]
+async fn a_used_key_is_never_reported_as_an_import_or_previewed_as_one() {
+    let shop = Shop::open().await;
+    shop.add_item("OAK", 1, json!({})).await;
+    let operator = Operator::at(&shop);
+    let import = async |options| operator.import("sku,quantity\nOAK,5\n", options).await;
+    import("--key note-78 --dry-run").await.says("Dry run");
+    import("--key note-78").await.says("Imported: 0 new, 0 updated");
+    import("--key note-78").await.says("Already imported with this key");
+    import("--key note-78 --add --dry-run").await.failed("would change nothing");
 }
 
 #[tokio::test]

@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 
 use super::Ledger;
 use crate::domain::{
-    Adjustment, Code, ItemPatch, Key, Label, Needs, NewItem, Problem, Restocking, Sku,
+    Adjustment, Code, Item, ItemPatch, Key, Label, Needs, NewItem, Problem, Restocking, Sku,
 };
 
 #[derive(Debug, Deserialize, ToSchema)]
@@ -41,8 +41,10 @@ pub enum CountRule {
 pub struct ImportReport {
     /// False for a dry run, or if there is any problem: then nothing was stored.
     pub applied: bool,
+    /// An earlier request with this key applied it, and this one did nothing.
+    pub replayed: bool,
     pub summary: ImportSummary,
-    /// The entries that change something, or whose count was kept. Empty in a repeat of a key.
+    /// The entries that change something, or whose count was kept. Empty if `replayed`.
     pub changes: Vec<ImportChange>,
     pub problems: Vec<ImportProblem>,
 }
@@ -64,7 +66,8 @@ pub struct ImportChange {
     /// Null for a new item.
     pub available_before: Option<i64>,
     pub available_after: i64,
-    pub settings_changed: bool,
+    /// The fields that change, such as `price`. Empty for a new item.
+    pub settings_changed: Vec<&'static str>,
     pub count_kept: bool,
 }
 
@@ -118,9 +121,9 @@ impl Ledger {
     ) -> Result<ImportChange, Problem> {
         let entry = &import.items[index];
         let (sku, before) = (&entry.sku, self.items.get(&entry.sku).cloned());
-        let (mut settings_changed, mut count_kept) = (true, false);
+        let (mut settings_changed, mut count_kept) = (Vec::new(), false);
         if let Some(before) = &before {
-            settings_changed = self.edit_item(sku, &settings_of(entry))? != *before;
+            settings_changed = differences(before, &self.edit_item(sku, &settings_of(entry))?);
             let listed = entry.quantity.map(|quantity| quantity.get());
             let delta = match import.counts {
                 CountRule::Add => listed,
@@ -162,10 +165,22 @@ fn settings_of(entry: &NewItem) -> ItemPatch {
     }
 }
 
+fn differences(before: &Item, after: &Item) -> Vec<&'static str> {
+    let settings = [
+        ("name", before.name != after.name),
+        ("price", before.price != after.price),
+        ("per_buyer_limit", before.per_buyer_limit != after.per_buyer_limit),
+        ("sale", before.sale != after.sale),
+        ("starts_at", before.starts_at != after.starts_at),
+        ("ends_at", before.ends_at != after.ends_at),
+    ];
+    settings.into_iter().filter_map(|(field, differs)| differs.then_some(field)).collect()
+}
+
 impl ImportReport {
     fn add(&mut self, change: ImportChange) {
-        let changed =
-            change.settings_changed || change.available_before != Some(change.available_after);
+        let changed = !change.settings_changed.is_empty()
+            || change.available_before != Some(change.available_after);
         *match change.available_before {
             None => &mut self.summary.created,
             Some(_) if changed => &mut self.summary.updated,
