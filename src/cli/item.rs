@@ -6,14 +6,14 @@ use serde_json::{Value, json};
 
 use super::{
     body::{self, Body},
-    client::{Client, KeyArg, segment},
+    client::{Client, Json, KeyArg, Refusal, segment},
     filter::{ItemFilter, Most},
     output::Output,
     parse,
     table::{self, Column},
 };
 use crate::{
-    domain::{Count, Currency, Label, Limit, SaleId, Sku, Time},
+    domain::{Code, Count, Currency, Label, Limit, SaleId, Sku, Time},
     stock_file::{DecimalMark, parse_price},
 };
 
@@ -161,10 +161,15 @@ pub async fn run(command: Command, client: &Client, out: &Output) -> Result<()> 
         Command::Restock { sku, adjustment, reason, key } => {
             let mut restock = adjustment.body(&sku, client).await?;
             restock["reason"] = json!(reason);
-            client.post(&admin_path(&sku, "/restock"), &restock).keyed(&key)
+            let call = client.post(&admin_path(&sku, "/restock"), &restock).keyed(&key);
+            return show(&call.send().await.map_err(|error| adjustment.explain(error))?, out);
         }
     };
-    out.answer(&call.send().await?, |item| table::fields(item, FIELDS))
+    show(&call.send().await?, out)
+}
+
+fn show(item: &Json, out: &Output) -> Result<()> {
+    out.answer(item, |item| table::fields(item, FIELDS))
 }
 
 fn path(sku: &Sku) -> String {
@@ -188,6 +193,16 @@ impl Settings {
 }
 
 impl Adjustment {
+    /// A second run of `--set` reads other counts, so the server cannot tell that it is a repeat.
+    fn explain(&self, error: anyhow::Error) -> anyhow::Error {
+        if self.set.is_some() && Refusal::caused(&error, Code::IdempotencyKeyReused) {
+            return error.context(
+                "nothing was set. If you have run this command before, that run took effect",
+            );
+        }
+        error
+    }
+
     async fn body(&self, sku: &Sku, client: &Client) -> Result<Value> {
         let Some(available) = self.set else {
             let [add, withdraw] =

@@ -126,7 +126,7 @@ pub async fn run(command: Command, client: &Client, out: &Output) -> Result<()> 
             client.patch(&admin_path(&id), &body::patch(body::given(&settings)?, &clear)?)
         }
         Command::Pause { id } => client.patch(&admin_path(&id), &json!({"paused": true})),
-        Command::Resume { id } => client.patch(&admin_path(&id), &json!({"paused": false})),
+        Command::Resume { id } => resume(&id, client).await?,
         Command::End { id } => end(&id, client).await?,
     };
     out.answer(&call.send().await?, |sale| table::fields(sale, FIELDS))
@@ -135,6 +135,16 @@ pub async fn run(command: Command, client: &Client, out: &Output) -> Result<()> 
 pub async fn delete(id: &str, client: &Client) -> Result<()> {
     let _deleting = spinner("Deleting the test sale");
     client.delete(&admin_path(id)).patient().bytes().await.map(drop)
+}
+
+/// Lifting the pause of an ended sale would succeed, and take no orders.
+async fn resume<'a>(id: &SaleId, client: &'a Client) -> Result<Call<'a>> {
+    let sale: Value = client.get(&path(id)).send().await?;
+    ensure!(
+        sale["state"] != "ended",
+        "{id} has ended. `stockade sale edit` can move its end (--ends-at) or remove it (--clear ends-at)"
+    );
+    Ok(client.patch(&admin_path(id), &json!({"paused": false})))
 }
 
 /// Ends it by the server's clock, which decides. An earlier end stands.

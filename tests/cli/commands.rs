@@ -41,6 +41,29 @@ async fn items_and_sales_are_created_edited_and_cleared() {
 }
 
 #[tokio::test]
+async fn a_count_set_twice_with_one_key_is_set_once_and_the_second_run_says_why() {
+    let shop = Shop::open().await;
+    shop.add_item("PEN", 1, json!({})).await;
+    let operator = Operator::at(&shop);
+    operator.run("item restock PEN --set 9 --key count-1").await.says("Available 9");
+    shop.buy("mara", "PEN").await.expect(201);
+    operator.run("item restock PEN --set 9 --key count-1").await.failed("that run took effect");
+    assert_eq!(shop.counts("PEN").await, [8, 1, 0]);
+}
+
+#[tokio::test]
+async fn resuming_a_sale_that_has_ended_fails_and_says_how_to_reopen_it() {
+    let shop = Shop::open().await;
+    shop.add_sale("drop", json!({})).await;
+    let operator = Operator::at(&shop);
+    operator.run("sale pause drop").await.succeeded();
+    operator.run("sale end drop").await.succeeded();
+    operator.run("sale resume drop").await.failed("--clear ends-at");
+    operator.run("sale edit drop --clear ends-at").await.succeeded();
+    operator.run("sale resume drop").await.says("State open");
+}
+
+#[tokio::test]
 async fn a_mistake_fails_and_names_its_cause() {
     let shop = Shop::open().await;
     shop.add_item("PEN", 1, json!({})).await;
@@ -57,6 +80,9 @@ async fn a_mistake_fails_and_names_its_cause() {
         ("sale create s --starts-at 2031-05-01T20:00", "offset"),
         ("order list --sale sprnig", "\"sprnig\""),
         ("export orders --sku PNE", "\"PNE\""),
+        ("export orders -o no-such-folder/orders.csv", "its directory does not exist"),
+        ("export orders -o no-such-folder/orders.XLSX", "not .XLSX"),
+        ("export items -o no-such-folder/items.json", ".csv or .jsonl"),
         ("import no-such-file.csv", "no-such-file.csv: No such file"),
     ];
     for (line, cause) in mistakes {

@@ -62,6 +62,24 @@ enum Format {
     Jsonl,
 }
 
+impl Format {
+    /// A file must not be named as one thing and hold another.
+    fn implied(path: Option<&Path>, json: bool) -> Result<Self> {
+        let ending = path.and_then(Path::extension).unwrap_or_default().to_string_lossy();
+        Ok(match ending.to_lowercase().as_str() {
+            "csv" => Self::Csv,
+            "jsonl" | "ndjson" => Self::Jsonl,
+            "json" if json => Self::Jsonl,
+            "json" | "xlsx" | "xls" | "ods" | "tsv" => bail!(
+                "an export is CSV or JSON Lines, not .{ending}. End the file's name in .csv or \
+                 .jsonl, or choose with --format"
+            ),
+            _ if json => Self::Jsonl,
+            _ => Self::Csv,
+        })
+    }
+}
+
 pub async fn run(command: Command, client: &Client, out: &Output) -> Result<()> {
     let exported = match command {
         Command::Orders { destination, filter } => {
@@ -90,9 +108,7 @@ async fn export(
     client: &Client,
     out: &Output,
 ) -> Result<()> {
-    let named =
-        output.as_deref().and_then(|path| Format::from_str(path.extension()?.to_str()?, true).ok());
-    let format = format.or(named).unwrap_or(if out.json { Format::Jsonl } else { Format::Csv });
+    let format = format.map_or_else(|| Format::implied(output.as_deref(), out.json), Ok)?;
     let cannot_write = || match &output {
         Some(path) => format!("cannot write {}", path.display()),
         None => "cannot write the output".into(),
@@ -141,7 +157,12 @@ fn open(path: &Path) -> io::Result<(File, Option<TempPath>)> {
     }
     let draft = NamedTempFile::new_in(path.parent().unwrap_or(path));
     // The error would name the draft, which the operator has never heard of.
-    let (file, draft) = draft.map_err(|error| error.kind())?.into_parts();
+    let (file, draft) = draft
+        .map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => io::Error::other("its directory does not exist"),
+            kind => kind.into(),
+        })?
+        .into_parts();
     Ok((file, Some(draft)))
 }
 
