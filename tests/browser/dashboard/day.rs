@@ -5,7 +5,7 @@ use stockade::local::free_port;
 use super::page::Page;
 use crate::harness::*;
 
-/// A shop whose webhooks go to a port where nothing listens, and are soon given up.
+/// A shop whose webhooks go to a port where nothing listens, and soon become dead letters.
 pub async fn shop_with_failing_webhooks() -> Shop {
     let settings = tempfile::Builder::new().suffix(".toml").tempfile().unwrap();
     std::fs::write(&settings, "[webhooks]\nretry_seconds = [1]").unwrap();
@@ -153,7 +153,7 @@ async fn tidy_up(page: &Page, shop: &Shop, cancelled: &Value) {
     page.sees("main", "No refunds are due").await;
 
     page.press("Webhooks").await;
-    page.sees("tbody tr", "Given up").await;
+    page.sees("tbody tr", "Dead letter").await;
     let first_failure = async || {
         let failed = shop.get("/v1/admin/webhooks/failed").await.expect(200);
         [&failed["data"][0]["id"], &failed["data"][0]["failed_at"]].map(Value::clone)

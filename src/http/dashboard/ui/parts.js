@@ -9,7 +9,7 @@ import { href } from "../lib/router.js";
 /** @type {Record<string, string>} */
 const TONES = {
   open: "good", confirmed: "good", scheduled: "info", refunded: "info", queue: "info",
-  paused: "warn", held: "warn", all_held: "warn", retrying: "warn", sold_out: "bad", given_up: "bad",
+  paused: "warn", held: "warn", all_held: "warn", retrying: "warn", sold_out: "bad", dead_letter: "bad",
 };
 
 /** @param {string} title @param {Child} [about] @param {Child} [actions] */

@@ -15,7 +15,7 @@ export const webhooksView = {
     /** @type {Page<FailedWebhook>} */
     const { data, next } = await get("/v1/admin/webhooks/failed", { after: route.query.after, limit: PAGE_SIZE });
     return [
-      heading("Failed webhooks", "Oldest first. One that was given up is sent again only if you ask.",
+      heading("Failed webhooks", "Oldest first. A dead letter has used up its attempts, and is sent again only if you ask.",
         can_edit && data.length > 0 && button("Send all again", () => redeliver("/v1/admin/webhooks/redeliver"), "primary")),
       h("section", { class: "card" },
         data.length > 0 ? failureTable(data, can_edit) : empty("No webhook is failing"),
@@ -38,7 +38,7 @@ function failureTable(failures, canEdit) {
   return table(failures, ({ id }) => id, [
     ["Event", ({ event }) => [event.type, h("small", {}, subject(event))]],
     ["Endpoint", ({ endpoint }) => endpoint],
-    ["State", ({ retry_at }) => (retry_at ? [badge("retrying"), h("small", {}, "in ", countdown(retry_at))] : badge("given_up"))],
+    ["State", ({ retry_at }) => (retry_at ? [badge("retrying"), h("small", {}, "in ", countdown(retry_at))] : badge("dead_letter"))],
     ["Attempts", ({ attempts }) => count(attempts), "number"],
     ["Last error", ({ error, failed_at }) => [error, h("small", {}, time(failed_at))], "wide"],
     canEdit && ["Actions", again, "buttons"],
