@@ -134,7 +134,8 @@ BEGIN
     END IF;
 
     IF facts.returning_buyers <> '{}' THEN
-        SELECT array_agg(line.buyer), array_agg(line.sku),
+        SELECT array_agg(line.buyer) FILTER (WHERE line.sku = ANY (needs.skus)),
+               array_agg(line.sku) FILTER (WHERE line.sku = ANY (needs.skus)),
                needs.order_ids || array_remove(array_agg((
                    SELECT o.id FROM stockade.orders o
                    WHERE o.buyer = line.buyer AND o.key = line.key)), NULL)

@@ -1,0 +1,259 @@
+//! The designs side by side, on one hot item.
+
+use std::{cell::RefCell, time::Duration};
+
+use anyhow::{Result, ensure};
+use stockade::load::{Connection, Load};
+
+use crate::{
+    baselines::{Design, Tuning},
+    lab::{CONNECTIONS, HOT, Lab, PLENTY, POSTGRES, Rig, connect},
+    report::{Bar, Findings, bar_chart, brief, median, whole},
+    traffic::{self, Run, buy_hot, random_name},
+};
+
+const SHORT: Duration = Duration::from_secs(1);
+const SCARCE: u64 = 1000;
+
+struct Entrant {
+    design: Design,
+    tuning: Tuning,
+    runs: Vec<Run>,
+    retries: Vec<f64>,
+    refusal_rates: Vec<f64>,
+}
+
+impl Entrant {
+    fn median(&self, figure: impl Fn(&Run) -> f64) -> f64 {
+        median(self.runs.iter().map(figure))
+    }
+
+    fn committed(&self) -> f64 {
+        self.median(|run| run.committed_rate)
+    }
+
+    fn refusals(&self) -> f64 {
+        median(self.refusal_rates.iter().copied())
+    }
+
+    fn percentiles(&self) -> String {
+        let at = |percentile| brief(self.median(|run| run.report.percentile_millis(percentile)));
+        [50.0, 99.0, 99.9].map(at).join(" | ")
+    }
+}
+
+async fn tune(lab: &Lab, design: Design) -> Result<Tuning> {
+    let mut trials = Vec::new();
+    for tuning in design.tunings() {
+        // Without a second connection, the design with no lock would not get to race.
+        if design != Design::Unlocked || tuning.pool > 1 {
+            let rig = lab.deploy(design, tuning, PLENTY).await?;
+            let run = traffic::run(&rig, Load::lasting(SHORT, CONNECTIONS), buy_hot).await?;
+            trials.push((run.report.rate(201), tuning));
+        }
+    }
+    trials.sort_by(|a, b| b.0.total_cmp(&a.0));
+    Ok(trials[0].1)
+}
+
+/// Takes the designs in turn, round after round, so that a noisy moment favours none.
+async fn race(lab: &Lab, designs: &[Design]) -> Result<Vec<Entrant>> {
+    let mut entrants = Vec::new();
+    for &design in designs {
+        let tuning = tune(lab, design).await?;
+        entrants.push(Entrant {
+            design,
+            tuning,
+            runs: vec![],
+            retries: vec![],
+            refusal_rates: vec![],
+        });
+    }
+    for _ in 0..lab.rounds {
+        for Entrant { design, tuning, runs, retries, refusal_rates } in &mut entrants {
+            let rig = lab.deploy(*design, *tuning, PLENTY).await?;
+            let run = traffic::run(&rig, lab.load(), buy_hot).await?;
+            let answered = run.report.count(201);
+            ensure!(answered == run.report.latency.len(), "{design:?}: {:?}", run.report.statuses);
+            ensure!(
+                *design == Design::Empty || rig.orders().await? == answered,
+                "{design:?} lost rows"
+            );
+            let retried = rig.server.get("/retries").await.body.as_f64().unwrap_or(0.0);
+            retries.push(retried / answered as f64);
+            runs.push(run);
+            drop(rig);
+
+            let (rig, _) = sell_out(lab, *design, *tuning).await?;
+            let load = Load::lasting(lab.run_length / 2, CONNECTIONS);
+            refusal_rates.push(traffic::run(&rig, load, buy_hot).await?.report.answer_rate());
+        }
+    }
+    Ok(entrants)
+}
+
+/// Offers `SCARCE` units to as many buyers, every tenth of whom tries ten times more. Returns the
+/// number of orders that resulted.
+async fn sell_out(lab: &Lab, design: Design, tuning: Tuning) -> Result<(Rig, u64)> {
+    let rig = lab.deploy(design, tuning, SCARCE as i64).await?;
+    let visit = async |connection: &mut Connection<'_>, number: u64| {
+        let buyer = if number % 20 < 10 { number / 20 * 20 } else { number };
+        let order = traffic::order(&format!("buyer-{buyer}"), &[HOT]);
+        connection.post("/v1/orders", Some(&random_name()), &order).await;
+    };
+    let load = Load { visits: 2 * SCARCE, ..Load::lasting(Duration::MAX, CONNECTIONS) };
+    traffic::run(&rig, load, visit).await?;
+    let orders = rig.orders().await?;
+    Ok((rig, orders))
+}
+
+/// Kills the store that decides, in mid-run, and counts the answered orders that never reach
+/// PostgreSQL after it is started again.
+async fn lost_in_a_crash(lab: &mut Lab, design: Design, tuning: Tuning) -> Result<i64> {
+    let mut rig = lab.deploy(design, tuning, PLENTY).await?;
+    let (targets, answered) = (rig.targets()?, RefCell::new(Vec::new()));
+    let visit = async |connection: &mut Connection<'_>, _| {
+        let buyer = random_name();
+        let order = traffic::order(&buyer, &[HOT]);
+        if connection.post("/v1/orders", Some("key"), &order).await.status == 201 {
+            answered.borrow_mut().push(buyer);
+        }
+    };
+    let crash = async {
+        tokio::time::sleep(SHORT * 3 / 4).await;
+        match rig.redis.as_mut().zip(design.redis_settings()) {
+            Some((redis, settings)) => {
+                redis.crash();
+                redis.start(settings)
+            }
+            None => {
+                lab.postgres.crash();
+                lab.postgres.start(POSTGRES)
+            }
+        }
+    };
+    let (report, restarted) =
+        tokio::join!(Load::lasting(SHORT, CONNECTIONS).run(&targets, visit), crash);
+    report.map_err(anyhow::Error::from).and(restarted)?;
+    traffic::drain(&rig).await;
+    let lost = "SELECT count(*) FROM (SELECT unnest($1::text[]) EXCEPT SELECT buyer FROM stockade.orders) lost";
+    Ok(connect(&rig.database_url).await?.query_one(lost, &[&answered.into_inner()]).await?.get(0))
+}
+
+/// Latency when orders arrive at `rate` whatever the answers do, if the design can keep up.
+async fn at_fixed_rate(lab: &Lab, entrant: &Entrant, rate: f64) -> Result<String> {
+    if entrant.median(|run| run.report.answer_rate()) < rate {
+        return Ok("too slow".into());
+    }
+    let rig = lab.deploy(entrant.design, entrant.tuning, PLENTY).await?;
+    traffic::run(&rig, Load { visits: 512, ..lab.load() }, buy_hot).await?;
+    let report = traffic::run(&rig, Load { rate: Some(rate), ..lab.load() }, buy_hot).await?.report;
+    Ok([50.0, 99.0, 99.9].map(|percentile| brief(report.percentile_millis(percentile))).join(" / "))
+}
+
+async fn alone(lab: &Lab) -> Result<[f64; 2]> {
+    let mut latencies = [Vec::new(), Vec::new()];
+    for _ in 0..lab.rounds {
+        for (design, latencies) in
+            [Design::Stockade, Design::Guarded].into_iter().zip(&mut latencies)
+        {
+            let rig = lab.deploy(design, design.tunings()[0], PLENTY).await?;
+            let run = traffic::run(&rig, Load::lasting(SHORT, 1), buy_hot).await?;
+            latencies.push(run.report.percentile_millis(50.0));
+        }
+    }
+    Ok(latencies.map(median))
+}
+
+async fn ratios(lab: &Lab, entrants: &[Entrant], findings: &mut Findings) -> Result<()> {
+    use Design::*;
+    let best = |designs: &[Design], figure: fn(&Entrant) -> f64| {
+        let among = entrants.iter().filter(|entrant| designs.contains(&entrant.design));
+        among.map(figure).fold(0.0, f64::max)
+    };
+    let [ours_alone, theirs_alone] = alone(lab).await?;
+    let (orders, refusals) = (entrants[0].committed(), entrants[0].refusals());
+    let per_order_sql = [ForUpdate, Versioned, Guarded, UniqueLock];
+    findings.table("Stockade against | Stockade | Other | Ratio");
+    for (what, ours, theirs) in [
+        (
+            "Redis Lua with a queue, committed orders/s",
+            orders,
+            best(&[RedisLua], Entrant::committed),
+        ),
+        (
+            "The best per-order SQL, committed orders/s",
+            orders,
+            best(&per_order_sql, Entrant::committed),
+        ),
+        ("Redis Lua, refusals/s", refusals, best(&[RedisLua], Entrant::refusals)),
+        ("The empty handler, refusals/s", refusals, best(&[Empty], Entrant::refusals)),
+        ("The guarded UPDATE, ms for one client alone", ours_alone, theirs_alone),
+    ] {
+        findings.row(format!(
+            "{what} | {} | {} | {:.2}x",
+            brief(ours),
+            brief(theirs),
+            ours / theirs
+        ));
+    }
+    Ok(())
+}
+
+fn speed_table(entrants: &[Entrant], findings: &mut Findings) {
+    findings.table(
+        "Design | Workers, pool | Requests/s | Committed/s | p50 ms | p99 ms | p99.9 ms | Retries an order | Refusals/s",
+    );
+    for entrant in entrants {
+        let tuning = match (entrant.design, entrant.tuning) {
+            (Design::Stockade, _) => "defaults".into(),
+            (_, Tuning { workers, pool }) => format!("{workers}, {pool}"),
+        };
+        findings.row(format!(
+            "{} | {tuning} | {} | {} | {} | {:.2} | {}",
+            entrant.design.label(),
+            whole(entrant.median(|run| run.report.answer_rate())),
+            whole(entrant.committed()),
+            entrant.percentiles(),
+            median(entrant.retries.iter().copied()),
+            whole(entrant.refusals()),
+        ));
+    }
+}
+
+pub async fn headline(lab: &Lab, findings: &mut Findings) -> Result<()> {
+    let entrants =
+        race(lab, &[Design::Stockade, Design::Guarded, Design::RedisLua, Design::Empty]).await?;
+    speed_table(&entrants, findings);
+    ratios(lab, &entrants, findings).await
+}
+
+pub async fn all(lab: &mut Lab, findings: &mut Findings) -> Result<()> {
+    let entrants = race(lab, &Design::ALL).await?;
+    speed_table(&entrants, findings);
+    ratios(lab, &entrants, findings).await?;
+
+    findings.table(
+        "Design | Oversold | Refused with stock left | Lost in a crash | ms at 1,000/s | ms at 25,000/s",
+    );
+    let mut bars = Vec::new();
+    for entrant in entrants.iter().filter(|entrant| entrant.design != Design::Empty) {
+        let Entrant { design, tuning, .. } = *entrant;
+        let (_, orders) = sell_out(lab, design, tuning).await?;
+        let (oversold, unsold) = (orders.saturating_sub(SCARCE), SCARCE.saturating_sub(orders));
+        let lost = lost_in_a_crash(lab, design, tuning).await?;
+        let slow = at_fixed_rate(lab, entrant, 1000.0).await?;
+        let fast = at_fixed_rate(lab, entrant, 25_000.0).await?;
+        findings
+            .row(format!("{} | {oversold} | {unsold} | {lost} | {slow} | {fast}", design.label()));
+        let flaws = [
+            (oversold > 0, "oversold"),
+            (lost > 0, "lost orders"),
+            (unsold > 0, "left stock unsold"),
+        ];
+        let flaw = flaws.into_iter().find_map(|(seen, flaw)| seen.then_some(flaw));
+        bars.push(Bar { label: design.label(), value: entrant.committed(), flaw });
+    }
+    findings.chart = Some(bar_chart("Committed orders a second, on one item", bars));
+    Ok(())
+}
