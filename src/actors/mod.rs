@@ -15,6 +15,8 @@ mod registry;
 mod respawn;
 mod stock;
 mod sweep;
+#[cfg(test)]
+mod tests;
 mod ticket;
 mod writer;
 

@@ -22,9 +22,9 @@ use crate::{
 const IDLE_PERIOD: Duration = Duration::from_secs(30);
 
 pub struct Registry {
-    items: HashMap<Sku, Entry>,
+    pub(super) items: HashMap<Sku, Entry>,
     max_items: usize,
-    crew: Rc<Crew>,
+    pub(super) crew: Rc<Crew>,
     metrics: Arc<Metrics>,
 }
 
@@ -35,8 +35,8 @@ pub struct Crew {
 }
 
 /// Dropping an entry stops its actor.
-struct Entry {
-    actor: Addr<StockActor>,
+pub struct Entry {
+    pub actor: Addr<StockActor>,
     lease: Lease,
     recently_used: bool,
 }
@@ -110,8 +110,7 @@ impl Handler<Arrivals> for Registry {
                 None => {
                     let lane = ticket.command.lane();
                     self.crew
-                        .writers
-                        .send(lane, Group { tickets: vec![ticket], reservation: None });
+                        .writers.of(lane).send(Group { tickets: vec![ticket], reservation: None });
                 }
             }
         }

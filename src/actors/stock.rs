@@ -109,7 +109,7 @@ impl StockActor {
     fn write(&mut self, tickets: Vec<Ticket>, units: i64, context: &Context<Self>) {
         let reservation = Some(self.receipt(false, units, context));
         let lane = self.lane.unwrap_or_else(|| Lane::of(&self.sku));
-        self.crew.writers.send(lane, Group { tickets, reservation });
+        self.crew.writers.of(lane).send(Group { tickets, reservation });
     }
 
     fn receipt(&mut self, was_check: bool, units: i64, context: &Context<Self>) -> Receipt {

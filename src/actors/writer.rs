@@ -34,8 +34,8 @@ impl WriterPool {
         Self((0..size).map(writer).collect())
     }
 
-    pub fn send(&self, lane: Lane, group: Group) {
-        self.0[lane.among(self.0.len())].send(group);
+    pub fn of(&self, lane: Lane) -> &Respawning<OrderWriter> {
+        &self.0[lane.among(self.0.len())]
     }
 }
 

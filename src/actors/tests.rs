@@ -1,0 +1,118 @@
+//! Panics cannot be provoked from outside, so these tests send the actors a message that causes one.
+
+use std::{sync::Arc, time::Duration};
+
+use actix::{Context, Handler};
+use serde_json::{from_value, json};
+
+use super::{
+    Desk, Engine, checker::Checker, registry::Registry, respawn::message, stock::StockActor,
+    writer::OrderWriter,
+};
+use crate::{
+    domain::{Code, Command, Lane, Outcome, Placement, Verdict},
+    local::Postgres,
+    settings::Settings,
+    store::Store,
+};
+
+const SKU: &str = "SHOE";
+
+#[derive(Clone, Copy)]
+enum Panic {
+    Writer,
+    Checker,
+    Stock,
+}
+message!(Panic);
+
+impl Handler<Panic> for Registry {
+    type Result = ();
+
+    fn handle(&mut self, victim: Panic, _: &mut Context<Self>) {
+        match victim {
+            Panic::Writer => self.crew.writers.of(Lane::of(SKU)).send(victim),
+            Panic::Checker => self.crew.checker.send(victim),
+            Panic::Stock => self.items.values().for_each(|entry| entry.actor.do_send(victim)),
+        }
+    }
+}
+
+macro_rules! panics {
+    ($($actor:ty),+) => {$(
+        impl Handler<Panic> for $actor {
+            type Result = ();
+
+            fn handle(&mut self, _: Panic, _: &mut Context<Self>) {
+                panic!("as the test asked");
+            }
+        }
+    )+};
+}
+panics!(OrderWriter, Checker, StockActor);
+
+fn order(buyer: usize) -> Command {
+    Command::Place(Placement {
+        buyer: buyer.to_string().parse().unwrap(),
+        key: "key".parse().unwrap(),
+        lines: from_value(json!([{"sku": SKU, "quantity": 1}])).unwrap(),
+        hold_seconds: None,
+        confirm: false,
+        payment_reference: None,
+        metadata: None,
+        from_buyer: false,
+        admitted_to: None,
+    })
+}
+
+fn is_unknown(verdict: &Verdict) -> bool {
+    verdict.as_ref().is_err_and(|problem| problem.code == Code::OutcomeUnknown)
+}
+
+#[actix_web::test]
+async fn an_actor_that_panics_is_replaced_and_its_callers_are_answered() {
+    let home = tempfile::tempdir().unwrap();
+    let postgres = Postgres::launch(home.path(), &[]).unwrap();
+    let url = postgres.url("postgres");
+    let settings = Settings::load(None, [("DATABASE_URL".into(), url.clone())]).unwrap();
+    let database = settings.database().unwrap();
+    database.migrate().await.unwrap();
+    let store = Store::new(&database, settings.holds, 1, 1);
+    store.create_item(&from_value(json!({"sku": SKU, "quantity": 25})).unwrap()).await.unwrap();
+    let (engine, thread) =
+        Engine::start(database, settings.holds, 2, settings.limits, Arc::default()).await.unwrap();
+    let desk = Desk::new(engine.clone());
+    let (blocker, connection) = tokio_postgres::connect(&url, tokio_postgres::NoTls).await.unwrap();
+    actix::spawn(connection);
+    desk.submit(order(0)).await.unwrap();
+
+    // Orders are held up in the database while an actor panics: with the writer while there is
+    // stock, in the item's line as it runs out, and with the checker afterwards.
+    let mut sold = 1;
+    for (victim, buyers) in [(Panic::Writer, 1..11), (Panic::Stock, 11..41), (Panic::Checker, 41..51)] {
+        blocker.batch_execute("BEGIN; LOCK stockade.items").await.unwrap();
+        let first_tries = desk.submit_all(buyers.clone().map(order).map(Ok));
+        let panic = async {
+            let waiting = "SELECT FROM pg_locks WHERE NOT granted";
+            while blocker.query(waiting, &[]).await.unwrap().is_empty() {
+                tokio::time::sleep(Duration::from_millis(5)).await;
+            }
+            engine.registry.send(victim).await.unwrap();
+            engine.registry.send(super::registry::Arrivals(Vec::new())).await.unwrap();
+            blocker.batch_execute("COMMIT").await.unwrap();
+        };
+        let (first_tries, ()) = tokio::join!(first_tries, panic);
+        assert!(first_tries.iter().any(is_unknown));
+
+        for verdict in desk.submit_all(buyers.map(order).map(Ok)).await {
+            match verdict {
+                Ok(Outcome::Order { .. }) => sold += 1,
+                other => assert_eq!(other.unwrap_err().code, Code::AllHeld),
+            }
+        }
+    }
+    assert_eq!(sold, 25);
+    assert!(store.audit().await.unwrap().is_empty());
+    assert_eq!(engine.queue_depths(), (0, 0));
+    thread.drain(Duration::from_secs(10)).await;
+}
