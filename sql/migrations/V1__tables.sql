@@ -46,6 +46,12 @@ CREATE TABLE stockade.items (
 ) WITH (fillfactor = 70);
 CREATE INDEX items_by_sale ON stockade.items (sale, sku) WHERE sale IS NOT NULL;
 
+-- The first 64 bits of SHA-256, as src/domain/fingerprint.rs computes them.
+CREATE FUNCTION stockade.fingerprint(text) RETURNS bigint LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+RETURN ('x' || encode(sha256(convert_to($1, 'UTF8')), 'hex'))::bit(64)::bigint;
+
+-- `buyer_print` is the fingerprint of the buyer, and `key_print` that of the buyer, a newline and
+-- the key. Their one small index serves replays, buyer limits and look-ups by buyer.
 -- An id begins with the time of its making, so the primary key also orders by age.
 -- Lines are parallel arrays; `refunded` and `restocked` stay null until the first refund.
 CREATE TABLE stockade.orders (
@@ -54,6 +60,8 @@ CREATE TABLE stockade.orders (
     expires_at   timestamptz,
     confirmed_at timestamptz,
     closed_at    timestamptz,
+    buyer_print  bigint NOT NULL,
+    key_print    bigint,
     status       stockade.status NOT NULL,
     test         boolean NOT NULL,
     buyer        text COLLATE "C" NOT NULL,
@@ -66,7 +74,7 @@ CREATE TABLE stockade.orders (
     refunded     bigint[],
     restocked    bigint[],
     metadata     json,
-    CONSTRAINT orders_by_key UNIQUE (buyer, key)
+    CONSTRAINT orders_by_key UNIQUE (buyer_print, key_print)
 );
 CREATE INDEX orders_by_status ON stockade.orders (status, id);
 

@@ -48,26 +48,27 @@ FROM stockade.orders o;
 
 CREATE TYPE stockade.usage AS (buyer text, sale text, sku text, units bigint, start_tally boolean);
 
--- What a batch asks about. `buyers`, `keys` and `line_skus` run in parallel, one entry for each
+-- What a batch asks about. `buyers`, the prints and `line_skus` run in parallel, one entry for each
 -- line ordered, and so do `restock_skus` and `restock_keys`.
 CREATE TYPE stockade.needs AS (
     skus text[], sales text[], order_ids uuid[], paying uuid[], payment_references text[],
-    buyers text[], keys text[], line_skus text[], restock_skus text[], restock_keys text[]);
+    buyers text[], buyer_prints bigint[], key_prints bigint[], line_skus text[],
+    restock_skus text[], restock_keys text[]);
 
 CREATE TYPE stockade.facts AS (
     now timestamptz, items stockade.item_record[], sales stockade.sale_record[],
-    orders stockade.order_record[], returning_buyers text[], usage stockade.usage[],
+    orders stockade.order_record[], returning_buyers bigint[], usage stockade.usage[],
     used_references text[], restocks stockade.restock_record[]);
 
 -- The units that each buyer has of each item, and of its sale, wherever a limit applies.
-CREATE FUNCTION stockade.usage_of(buyers text[], line_skus text[]) RETURNS stockade.usage[]
-LANGUAGE plpgsql STABLE AS $$
+CREATE FUNCTION stockade.usage_of(items stockade.item_record[], buyers text[], line_skus text[])
+RETURNS stockade.usage[] LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN ARRAY(
         WITH scopes AS (
             SELECT DISTINCT line.buyer COLLATE "C", coalesce(i.sale, '') AS sale, scope.sku
             FROM unnest(buyers, line_skus) line (buyer, sku)
-            JOIN stockade.items i ON i.sku = ANY (ARRAY[line.sku]),
+            JOIN unnest(items) i USING (sku),
             LATERAL (VALUES
                 (i.sku, i.per_buyer_limit),
                 ('', (SELECT s.per_buyer_limit FROM stockade.sales s WHERE s.id = i.sale))
@@ -90,7 +91,8 @@ BEGIN
                 FROM stockade.orders o,
                      unnest(o.skus, o.quantities, o.restocked) line (sku, quantity, restocked),
                      LATERAL (VALUES (line.sku), ('')) scope (sku)
-                WHERE o.buyer = ANY (ARRAY(SELECT buyer FROM tallied WHERE units IS NULL))
+                WHERE o.buyer_print = ANY (ARRAY(
+                    SELECT stockade.fingerprint(buyer) FROM tallied WHERE units IS NULL))
             ) lines
             GROUP BY buyer, sale, sku
         )
@@ -101,22 +103,16 @@ BEGIN
               SELECT buyer, sale, sku, units, rows_read > 32 FROM summed WHERE asked) found);
 END $$;
 
--- Everything that the rules need. Being STABLE, all of its statements read one snapshot.
-CREATE FUNCTION stockade.read_facts(needs stockade.needs, OUT facts stockade.facts)
-LANGUAGE plpgsql STABLE
-SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
-SET plan_cache_mode = force_generic_plan AS $$
+-- All that the rules need beyond these items. Being STABLE, its statements read one snapshot.
+CREATE FUNCTION stockade.facts_about(
+    items stockade.item_record[], needs stockade.needs, OUT facts stockade.facts
+) LANGUAGE plpgsql STABLE AS $$
 DECLARE
     most_probed CONSTANT integer := 4 * cardinality(needs.buyers);
     usage_buyers text[];
     usage_skus text[];
 BEGIN
-    facts := ROW(clock_timestamp(), '{}', '{}', '{}', '{}', '{}', '{}', '{}');
-
-    SELECT coalesce(array_agg(i), '{}'),
-           needs.sales || array_agg(i.sale) FILTER (WHERE i.sale IS NOT NULL)
-    INTO facts.items, needs.sales
-    FROM stockade.item_record i WHERE i.sku = ANY (needs.skus);
+    facts := ROW(clock_timestamp(), coalesce(items, '{}'), '{}', '{}', '{}', '{}', '{}', '{}');
 
     IF needs.sales <> '{}' THEN
         facts.sales := ARRAY(SELECT s FROM stockade.sale_record s WHERE s.id = ANY (needs.sales));
@@ -126,22 +122,22 @@ BEGIN
     -- have a key to replay or units to count.
     IF most_probed > 0 THEN
         facts.returning_buyers := ARRAY(
-            SELECT o.buyer FROM stockade.orders o WHERE o.buyer = ANY (needs.buyers)
+            SELECT o.buyer_print FROM stockade.orders o WHERE o.buyer_print = ANY (needs.buyer_prints)
             LIMIT most_probed);
         IF cardinality(facts.returning_buyers) = most_probed THEN
-            facts.returning_buyers := needs.buyers;
+            facts.returning_buyers := needs.buyer_prints;
         END IF;
     END IF;
 
     IF facts.returning_buyers <> '{}' THEN
-        SELECT array_agg(line.buyer) FILTER (WHERE line.sku = ANY (needs.skus)),
-               array_agg(line.sku) FILTER (WHERE line.sku = ANY (needs.skus)),
+        SELECT array_agg(line.buyer), array_agg(line.sku),
                needs.order_ids || array_remove(array_agg((
                    SELECT o.id FROM stockade.orders o
-                   WHERE o.buyer = line.buyer AND o.key = line.key)), NULL)
+                   WHERE o.buyer_print = line.buyer_print AND o.key_print = line.key_print)), NULL)
         INTO usage_buyers, usage_skus, needs.order_ids
-        FROM unnest(needs.buyers, needs.keys, needs.line_skus) line (buyer, key, sku)
-        WHERE (line.buyer IN (SELECT unnest(facts.returning_buyers))) IS TRUE;
+        FROM unnest(needs.buyers, needs.buyer_prints, needs.key_prints, needs.line_skus)
+            line (buyer, buyer_print, key_print, sku)
+        WHERE (line.buyer_print IN (SELECT unnest(facts.returning_buyers))) IS TRUE;
     END IF;
 
     IF needs.order_ids <> '{}' THEN
@@ -158,7 +154,7 @@ BEGIN
     END IF;
 
     IF usage_buyers IS NOT NULL THEN
-        facts.usage := stockade.usage_of(usage_buyers, usage_skus);
+        facts.usage := stockade.usage_of(items, usage_buyers, usage_skus);
     END IF;
 
     IF needs.payment_references <> '{}' THEN
@@ -175,17 +171,31 @@ BEGIN
     END IF;
 END $$;
 
--- Opens every transaction that takes a lock. All settings are local, for PgBouncer's sake.
-CREATE FUNCTION stockade.prepare_to_write() RETURNS void LANGUAGE plpgsql AS $$
+-- Reads one snapshot, and locks nothing.
+CREATE FUNCTION stockade.read_facts(needs stockade.needs) RETURNS stockade.facts
+LANGUAGE plpgsql STABLE
+SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
+SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    items stockade.item_record[];
 BEGIN
-    PERFORM
+    SELECT array_agg(i), needs.sales || array_agg(i.sale) FILTER (WHERE i.sale IS NOT NULL)
+    INTO items, needs.sales
+    FROM stockade.item_record i WHERE i.sku = ANY (needs.skus);
+    RETURN stockade.facts_about(items, needs);
+END $$;
+
+-- Opens every transaction that takes a lock. All settings are local, for PgBouncer's sake.
+CREATE FUNCTION stockade.prepare_to_write() RETURNS text LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN concat(
         CASE WHEN current_setting('synchronous_commit') NOT IN ('on', 'remote_apply')
              THEN set_config('synchronous_commit', 'on', true) END,
         set_config('lock_timeout', '1s', true),
         set_config('idle_in_transaction_session_timeout', '3s', true),
         set_config('statement_timeout', '60s', true),
         -- Marks the transaction as Stockade's own, which `end_frozen_writers` may end.
-        pg_advisory_xact_lock_shared(1937010539, 0);
+        pg_advisory_xact_lock_shared(1937010539, 0));
 END $$;
 
 -- A replica that freezes in the middle of a statement outlasts every timeout. Only sessions that
@@ -199,17 +209,18 @@ RETURN (
       AND a.wait_event IN ('ClientRead', 'ClientWrite')
       AND a.state_change < clock_timestamp() - interval '1900 ms');
 
--- Locks sales, then items, each in order, and only then reads. Sales take advisory locks because
--- those queue fairly: a pause is never starved by a stream of orders.
+-- Locks items, then their sales, each in order, and only then reads the rest. An item's lock
+-- yields its latest row and holds it in its sale. Sales take advisory locks because those queue
+-- fairly: a pause is never starved by a stream of orders.
 CREATE FUNCTION stockade.lock_facts(needs stockade.needs) RETURNS stockade.facts
 LANGUAGE plpgsql
 SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
 SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
-    moved boolean;
+    -- An assignment, unlike PERFORM, starts no executor.
+    prepared text := stockade.prepare_to_write();
+    items stockade.item_record[];
 BEGIN
-    PERFORM stockade.prepare_to_write();
-
     IF needs.order_ids <> '{}' THEN
         SELECT coalesce(array_agg(o.id) FILTER (WHERE line.number = 1), '{}'),
                needs.skus || array_agg(DISTINCT line.sku),
@@ -219,24 +230,17 @@ BEGIN
         WHERE o.id = ANY (needs.order_ids);
     END IF;
 
-    needs.sales := needs.sales || ARRAY(
-        SELECT DISTINCT i.sale FROM stockade.items i
-        WHERE i.sku = ANY (needs.skus) AND i.sale || '' IS NOT NULL);
+    SELECT array_agg(item), needs.sales || array_agg(sale) FILTER (WHERE sale IS NOT NULL)
+    INTO items, needs.sales
+    FROM (SELECT i AS item, i.sale FROM stockade.item_record i WHERE i.sku = ANY (needs.skus)
+          ORDER BY i.sku FOR NO KEY UPDATE) locked;
+
     IF needs.sales <> '{}' THEN
         PERFORM pg_advisory_xact_lock(1937010540, lock_key)
         FROM (SELECT DISTINCT hashtext(sale) AS lock_key FROM unnest(needs.sales) sale ORDER BY 1) keys;
     END IF;
 
-    -- From here on, only what was locked is read: an item created meanwhile stays unknown.
-    SELECT coalesce(array_agg(sku), '{}'), bool_or(sale IS NOT NULL AND sale <> ALL (needs.sales))
-    INTO needs.skus, moved
-    FROM (SELECT i.sku, i.sale FROM stockade.items i WHERE i.sku = ANY (needs.skus)
-          ORDER BY i.sku FOR NO KEY UPDATE) locked;
-    IF moved THEN
-        RAISE serialization_failure USING MESSAGE = 'an item moved to another sale';
-    END IF;
-
-    RETURN stockade.read_facts(needs);
+    RETURN stockade.facts_about(items, needs);
 END $$;
 
 CREATE TYPE stockade.counts AS (id text, available bigint, held bigint, sold bigint);

@@ -3,6 +3,9 @@
 
 CREATE SCHEMA stockade_reports;
 
+CREATE FUNCTION stockade_reports.fingerprint(buyer text) RETURNS bigint
+LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE RETURN stockade.fingerprint(buyer);
+
 CREATE VIEW stockade_reports.sales AS
 SELECT id, name, starts_at, ends_at, paused, per_buyer_limit, capacity, held, sold
 FROM stockade.sales WHERE NOT test;
@@ -16,7 +19,8 @@ CREATE VIEW stockade_reports.orders AS
 SELECT replace(id::text, '-', '') AS id, buyer, sale, status::text,
        (SELECT CASE WHEN count(price) = count(*) THEN sum(price * quantity)::bigint END
         FROM unnest(quantities, unit_prices) line (quantity, price)) AS total,
-       currency, created_at, expires_at, confirmed_at, closed_at, metadata
+       currency, created_at, expires_at, confirmed_at, closed_at, metadata,
+       buyer_print AS buyer_fingerprint
 FROM stockade.orders WHERE NOT test;
 
 CREATE VIEW stockade_reports.order_lines AS

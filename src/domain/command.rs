@@ -7,8 +7,8 @@ use serde::{Deserialize, Deserializer, de};
 use utoipa::ToSchema;
 
 use super::{
-    Buyer, Count, Delta, HoldSeconds, Id, Item, Key, Label, Lane, Metadata, Money, Order, Problem,
-    Quantity, Reference, SaleId, Sku, Units,
+    Buyer, Count, Delta, Fingerprint, HoldSeconds, Id, Item, Key, Label, Lane, Metadata, Money,
+    Order, Problem, Quantity, Reference, SaleId, Sku, Units,
 };
 
 #[derive(Debug, Clone)]
@@ -53,6 +53,8 @@ pub type Verdict = Result<Outcome, Problem>;
 pub struct Placement {
     pub buyer: Buyer,
     pub key: Key,
+    /// Of `buyer` and `key`.
+    pub print: Fingerprint,
     pub lines: Lines,
     pub hold_seconds: Option<HoldSeconds>,
     pub confirm: bool,

@@ -105,6 +105,9 @@ pub struct StockChange {
     pub available_change: i64,
     pub held_change: i64,
     pub sold_change: i64,
+    /// How many orders made this change.
+    pub orders: i32,
+    /// The first hundred of them. The event feed has them all.
     pub order_ids: Vec<Id>,
     /// The reason given with a restock.
     pub reason: Option<Label>,

@@ -2,6 +2,7 @@
 
 mod command;
 mod event;
+mod fingerprint;
 mod gate;
 mod id;
 mod item;
@@ -18,6 +19,7 @@ mod time;
 
 pub use command::*;
 pub use event::*;
+pub use fingerprint::*;
 pub use gate::*;
 pub use id::*;
 pub use item::*;

@@ -19,8 +19,8 @@ use super::{
 use crate::{
     actors::Desk,
     domain::{
-        Buyer, Code, Command, HoldSeconds, Key, Lines, Metadata, Order, Outcome, Placement,
-        Problem, Reference, Units, Verdict,
+        Buyer, Code, Command, Fingerprint, HoldSeconds, Key, Lines, Metadata, Order, Outcome,
+        Placement, Problem, Reference, Units, Verdict,
     },
 };
 
@@ -78,6 +78,7 @@ impl NewOrder {
         }
         Ok(Placement {
             admitted_to: self.pass.and_then(|pass| crowd.admitted_to(&pass, &buyer)),
+            print: Fingerprint::of(&buyer, &key),
             buyer,
             key,
             lines: self.lines,

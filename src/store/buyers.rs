@@ -9,18 +9,22 @@ impl Store {
         let touched = "
             SELECT coalesce(array_agg(DISTINCT sku), '{}'),
                    array_remove(coalesce(array_agg(DISTINCT sale), '{}'), NULL)
-            FROM stockade.orders, unnest(skus) sku WHERE buyer = $1";
+            FROM stockade.orders, unnest(skus) sku
+            WHERE buyer_print = stockade.fingerprint($1) AND buyer = $1";
         let open = "
             SELECT count(*) FILTER (WHERE status = 'held'),
                    count(*) FILTER (WHERE EXISTS (
                        SELECT FROM stockade.payments p WHERE p.order_id = o.id
                        AND refund_reason IS NOT NULL AND settled_at IS NULL))
-            FROM stockade.orders o WHERE buyer = $1";
+            FROM stockade.orders o WHERE buyer_print = stockade.fingerprint($1) AND buyer = $1";
         // An order for other items that arrives meanwhile is not locked, and counts as a later one.
         let erase = "
             WITH erased AS (
-                UPDATE stockade.orders SET buyer = $2, key = NULL, metadata = NULL
-                WHERE buyer = $1 AND skus <@ $3 AND (sale IS NULL OR sale = ANY ($4))
+                UPDATE stockade.orders
+                SET buyer = $2, buyer_print = stockade.fingerprint($2), key = NULL,
+                    key_print = NULL, metadata = NULL
+                WHERE buyer_print = stockade.fingerprint($1) AND buyer = $1
+                  AND skus <@ $3 AND (sale IS NULL OR sale = ANY ($4))
                 RETURNING id, refunded
             ), refund_keys AS (
                 UPDATE stockade.refunds SET key = NULL

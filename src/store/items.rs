@@ -64,9 +64,10 @@ impl Store {
         self.item(sku).await?;
         let sql = "
             SELECT step, at, cause, available, held, sold,
-                   CASE WHEN cause = 'restocked' THEN '{}' ELSE subjects END,
+                   CASE WHEN cause = 'restocked' THEN '{}' ELSE subjects[:100] END,
                    CASE WHEN cause = 'restocked' THEN
-                       (SELECT reason FROM stockade.restocks WHERE id = subjects[1]) END
+                       (SELECT reason FROM stockade.restocks WHERE id = subjects[1]) END,
+                   CASE WHEN cause = 'restocked' THEN 0 ELSE cardinality(subjects) END
             FROM stockade.movements
             WHERE sku = $1 AND ($2::timestamptz IS NULL OR (at, step) < ($2, $3))
             ORDER BY at DESC, step DESC LIMIT $4";
@@ -83,6 +84,7 @@ impl Store {
                 held_change: held,
                 sold_change: sold,
                 total_change: available + held + sold,
+                orders: row.get(8),
                 order_ids: row.get(6),
                 reason: row.get(7),
             }

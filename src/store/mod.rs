@@ -148,12 +148,24 @@ impl Client {
         limit: Duration,
         work: impl AsyncFnOnce(&Client) -> Result<T>,
     ) -> Result<T> {
-        let mut client = Client(Some(pool.get().await?));
+        let client = Self::take(pool).await?;
         let result = tokio::time::timeout(limit, work(&client)).await;
+        client.finish(pool, result)
+    }
+
+    async fn take(pool: &Pool) -> Result<Self> {
+        Ok(Self(Some(pool.get().await?)))
+    }
+
+    fn finish<T>(
+        mut self,
+        pool: &Pool,
+        result: Result<Result<T>, tokio::time::error::Elapsed>,
+    ) -> Result<T> {
         // A server that has gone silent on one connection has done so on the idle ones too.
         let result = result.inspect_err(|_| drop(pool.retain(|_, _| false)))?;
         if matches!(result, Ok(_) | Err(Error::Refused(_))) {
-            drop(client.0.take());
+            drop(self.0.take());
         }
         result
     }

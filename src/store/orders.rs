@@ -21,6 +21,7 @@ pub struct OrderFilter {
 #[derive(Clone, Copy, PartialEq)]
 enum Walk {
     Orders,
+    Buyers,
     Statuses,
     /// The journal lists each batch's orders by item and by sale, which saves two indexes.
     Journal(&'static str),
@@ -60,7 +61,11 @@ impl Store {
             &with_test as _,
             &limit as _,
         ];
-        let planning = if walk == Walk::Orders { Planning::Free } else { Planning::InIndexOrder };
+        let planning = if matches!(walk, Walk::Orders | Walk::Buyers) {
+            Planning::Free
+        } else {
+            Planning::InIndexOrder
+        };
         let rows = self.read_with(planning, PROMPT, &search_sql(walk), &params).await?;
         let mut orders: Vec<Order> =
             column::<OrderRow>(rows)?.into_iter().map(Into::into).collect();
@@ -70,9 +75,8 @@ impl Store {
 
     async fn choose_walk(&self, filter: &OrderFilter) -> Result<Walk> {
         let journal = match filter {
-            _ if filter.buyer.is_some() || filter.payment_reference.is_some() => {
-                return Ok(Walk::Orders);
-            }
+            OrderFilter { payment_reference: Some(_), .. } => return Ok(Walk::Orders),
+            OrderFilter { buyer: Some(_), .. } => return Ok(Walk::Buyers),
             OrderFilter { sku: Some(_), .. } => Some(Walk::Journal("m.sku = $7")),
             OrderFilter { sale: Some(_), .. } => Some(Walk::Journal("m.sale = $8")),
             _ => None,
@@ -103,6 +107,13 @@ impl Store {
 fn search_sql(walk: Walk) -> String {
     let (source, order) = match walk {
         Walk::Orders => ("stockade.orders o WHERE true".into(), "o.id DESC"),
+        Walk::Buyers => (
+            "(SELECT * FROM stockade.orders WHERE buyer_print = stockade.fingerprint($5)
+                AND ($6::text IS NULL OR key_print = stockade.fingerprint($5 || chr(10) || $6))
+              OFFSET 0) o WHERE true"
+                .into(),
+            "o.id DESC",
+        ),
         Walk::Statuses => ("stockade.orders o WHERE true".into(), "o.status DESC, o.id DESC"),
         Walk::Journal(subject) => (
             format!(
@@ -113,15 +124,18 @@ fn search_sql(walk: Walk) -> String {
             "m.at DESC, o.id DESC",
         ),
     };
-    // An order of several items is in the journal once for each.
-    let distinct = match walk {
-        Walk::Journal(_) => "DISTINCT m.at,",
-        _ => "",
+    // An order of several items is in the journal once for each. Repeats are dropped outside the
+    // ordered walk, because PostgreSQL 15 would sort all of it for a DISTINCT within.
+    let (distinct, columns, page) = match walk {
+        Walk::Journal(_) => {
+            ("DISTINCT", "m.at, o.id", ") found ORDER BY at DESC, id DESC LIMIT $12")
+        }
+        _ => ("", "o.id", "LIMIT $12) found"),
     };
     format!(
         "SELECT (SELECT r FROM stockade.order_record r WHERE r.id = page.id),
                 $3::timestamptz, $4::timestamptz
-         FROM (SELECT {distinct} o.id FROM {source}
+         FROM (SELECT {distinct} * FROM (SELECT {columns} FROM {source}
                  AND o.id >= $1 AND o.id < $2
                  AND ($5::text IS NULL OR o.buyer = $5)
                  AND ($6::text IS NULL OR o.key = $6)
@@ -131,6 +145,6 @@ fn search_sql(walk: Walk) -> String {
                  AND ($10::text IS NULL
                       OR o.id = (SELECT order_id FROM stockade.payments WHERE reference = $10))
                  AND ($11 OR (NOT o.test) IS TRUE)
-               ORDER BY {order} LIMIT $12) page"
+               ORDER BY {order} {page}) page"
     )
 }

@@ -1,79 +1,137 @@
 //! Stores what a batch decided, and commits, in one pipelined exchange.
 
-use std::{pin::pin, sync::Arc};
+use std::pin::pin;
 
 use postgres_types::{Json, ToSql};
-use tokio_postgres::{Statement, binary_copy::BinaryCopyInWriter, types::Type};
+use serde_json::value::RawValue;
+use tokio_postgres::{Statement, binary_copy::BinaryCopyInWriter};
 
 use super::{Client, Result, items};
-use crate::domain::{Changes, Id, Line, Order, Status, Time};
+use crate::domain::{
+    Amount, Changes, Currency, Id, Line, Needs, Order, Placed, Quantity, Sku, Status, Time,
+};
 
-/// `committing` is set once the server may have been sent the `COMMIT`.
-pub async fn commit(client: &Client, changes: &Changes, committing: &mut bool) -> Result<()> {
-    items::store_settings(client, changes).await?;
-
-    // Prepared first, so that the three steps below reach the server in the order written.
-    let copy = client.prepare_cached(COPY_ORDERS).await?;
-    let record = "SELECT stockade.record($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)";
-    let record = client.prepare_cached(record).await?;
-    let columns = client.prepare_cached(ORDER_COLUMNS).await?;
-
-    let changed: Vec<_> = changes.changed.iter().map(|order| OrderChange::of(order)).collect();
-    let params: [&(dyn ToSql + Sync); _] = [
-        &changes.at,
-        &changes.item_counts,
-        &changes.sale_counts,
-        &changed,
-        &changes.payments,
-        &changes.refunds,
-        &changes.restocks,
-        &changes.usage,
-        &changes.deadlines,
-        &changes.movements,
-        &changes.events,
-    ];
-    *committing = true;
-    // After a failed step the `COMMIT` rolls back and reports success, so every result counts.
-    tokio::try_join!(
-        biased;
-        copy_orders(client, &copy, &columns, &changes.placed),
-        client.execute(&record, &params),
-        client.batch_execute("COMMIT"),
-    )?;
-    Ok(())
+/// The statements of a commit, prepared beforehand so that they reach the server in order.
+pub struct Recorder<'a> {
+    client: &'a Client,
+    insert: Statement,
+    copy: Statement,
+    record: Statement,
 }
+
+impl<'a> Recorder<'a> {
+    pub async fn prepare(client: &'a Client) -> Result<Self> {
+        let record = "SELECT stockade.record($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)";
+        Ok(Self {
+            client,
+            insert: client.prepare_cached(INSERT_ORDER).await?,
+            copy: client.prepare_cached(COPY_ORDERS).await?,
+            record: client.prepare_cached(record).await?,
+        })
+    }
+
+    /// Starts the `COPY` that `commit` will fill, if there may be several new orders. It needs an
+    /// answer from the server, which can come in the same round trip as the facts. Until `commit`,
+    /// the connection can do nothing else.
+    pub async fn begin_copy(
+        &self,
+        needs: &Needs,
+    ) -> Result<Option<OpenCopy>, tokio_postgres::Error> {
+        let prints = || needs.buyer_prints.iter().zip(&needs.key_prints);
+        match prints().zip(prints().skip(1)).all(|(one, next)| one == next) {
+            true => Ok(None),
+            false => Ok(Some(self.client.copy_in(&self.copy).await?)),
+        }
+    }
+
+    /// `committing` is set once the server may have been sent the `COMMIT`.
+    pub async fn commit(
+        &self,
+        changes: &Changes,
+        copy: Option<OpenCopy>,
+        committing: &mut bool,
+    ) -> Result<()> {
+        items::store_settings(self.client, changes).await?;
+        let changed: Vec<_> = changes.changed.iter().map(|order| OrderChange::of(order)).collect();
+        let params: [&(dyn ToSql + Sync); _] = [
+            &changes.at,
+            &changes.item_counts,
+            &changes.sale_counts,
+            &changed,
+            &changes.payments,
+            &changes.refunds,
+            &changes.restocks,
+            &changes.usage,
+            &changes.deadlines,
+            &changes.movements,
+            &changes.events,
+        ];
+        *committing = true;
+        // After a failed step the `COMMIT` rolls back and reports success, so every result counts.
+        tokio::try_join!(
+            biased;
+            self.store_orders(&changes.placed, copy),
+            self.client.execute(&self.record, &params),
+            self.client.batch_execute("COMMIT"),
+        )?;
+        Ok(())
+    }
+
+    async fn store_orders(
+        &self,
+        orders: &[Placed],
+        copy: Option<OpenCopy>,
+    ) -> Result<u64, tokio_postgres::Error> {
+        let mut row = OrderColumns::default();
+        match (copy, orders) {
+            (None, []) => Ok(0),
+            (None, [order]) => self.client.execute(&self.insert, &row.of(order)).await,
+            (None, _) => unreachable!("one fingerprint makes one order"),
+            (Some(copy), _) => {
+                let mut writer = pin!(BinaryCopyInWriter::new(copy, self.insert.params()));
+                for order in orders {
+                    writer.as_mut().write(&row.of(order)).await?;
+                }
+                writer.finish().await
+            }
+        }
+    }
+}
+
+pub type OpenCopy = tokio_postgres::CopyInSink<bytes::Bytes>;
 
 macro_rules! order_columns {
     () => {
         "id, created_at, expires_at, confirmed_at, status, test, buyer, key, sale, currency, skus, \
-         quantities, unit_prices, metadata"
+         quantities, unit_prices, metadata, buyer_print, key_print"
     };
 }
 const COPY_ORDERS: &str =
     concat!("COPY stockade.orders (", order_columns!(), ") FROM STDIN (FORMAT binary)");
-/// Never run: preparing it tells the columns' types.
-const ORDER_COLUMNS: &str = concat!("SELECT ", order_columns!(), " FROM stockade.orders");
+const INSERT_ORDER: &str = concat!(
+    "INSERT INTO stockade.orders (",
+    order_columns!(),
+    ") VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)"
+);
 
-async fn copy_orders(
-    client: &Client,
-    copy: &Statement,
-    columns: &Statement,
-    orders: &[Arc<Order>],
-) -> Result<u64, tokio_postgres::Error> {
-    if orders.is_empty() {
-        return Ok(0);
-    }
-    let types: Vec<Type> = columns.columns().iter().map(|column| column.type_().clone()).collect();
-    let mut writer = pin!(BinaryCopyInWriter::new(client.copy_in(copy).await?, &types));
-    let (mut skus, mut quantities, mut prices) = (Vec::new(), Vec::new(), Vec::new());
-    for order in orders {
-        for line in &order.lines {
-            skus.push(&line.sku);
-            quantities.push(line.quantity);
-            prices.push(line.unit_price.map(|price| price.amount));
-        }
-        let currency = order.lines.iter().find_map(|line| Some(line.unit_price?.currency));
-        let row: [&(dyn ToSql + Sync); _] = [
+/// The columns that are not simply fields of an order. Its buffers serve a whole batch.
+#[derive(Default)]
+struct OrderColumns<'a> {
+    skus: Vec<&'a Sku>,
+    quantities: Vec<Quantity>,
+    prices: Vec<Option<Amount>>,
+    currency: Option<Currency>,
+    metadata: Option<Json<&'a RawValue>>,
+}
+
+impl<'a> OrderColumns<'a> {
+    fn of(&mut self, (print, order): &'a Placed) -> [&(dyn ToSql + Sync); 16] {
+        self.skus.splice(.., order.lines.iter().map(|line| &line.sku));
+        self.quantities.splice(.., order.lines.iter().map(|line| line.quantity));
+        self.prices.splice(.., order.lines.iter().map(|line| Some(line.unit_price?.amount)));
+        self.currency = order.lines.iter().find_map(|line| Some(line.unit_price?.currency));
+        self.metadata = order.metadata.as_ref().map(|metadata| Json(metadata.json()));
+        [
             &order.id,
             &order.created_at,
             &order.expires_at,
@@ -83,18 +141,15 @@ async fn copy_orders(
             &order.buyer,
             &order.key,
             &order.sale,
-            &currency,
-            &skus,
-            &quantities,
-            &currency.map(|_| &prices),
-            &order.metadata.as_ref().map(|metadata| Json(metadata.json())),
-        ];
-        writer.as_mut().write(&row).await?;
-        skus.clear();
-        quantities.clear();
-        prices.clear();
+            &self.currency,
+            &self.skus,
+            &self.quantities,
+            if self.currency.is_some() { &self.prices } else { &None::<Vec<Amount>> },
+            &self.metadata,
+            &print.buyer,
+            &print.key,
+        ]
     }
-    writer.finish().await
 }
 
 #[derive(Debug, ToSql)]

@@ -78,7 +78,7 @@ pub struct FactsRow {
     items: Vec<Item>,
     sales: Vec<Sale>,
     orders: Vec<OrderRow>,
-    returning_buyers: Vec<Buyer>,
+    returning_buyers: Vec<i64>,
     usage: Vec<Usage>,
     used_references: Vec<Reference>,
     restocks: Vec<Restock>,

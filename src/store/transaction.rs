@@ -2,74 +2,96 @@
 
 use std::time::{Duration, Instant};
 
+use tokio::time::timeout;
 use tokio_postgres::Row;
 
-use super::{Client, Error, PATIENT, PROMPT, Result, Store, record, rows::FactsRow};
+use super::{Client, Error, PATIENT, PROMPT, Result, Store, record::Recorder, rows::FactsRow};
 use crate::domain::{Command, Ledger, Needs, Verdict};
 
 /// Long enough to outlast a frozen replica, whose transaction is ended after about two seconds.
 const RETRY_FOR: Duration = Duration::from_secs(6);
 const MAX_ATTEMPTS: usize = 10;
 
-#[derive(Clone, Copy, PartialEq)]
-enum Work {
-    /// Commands, which their keys make safe to decide again after a commit that may have landed.
-    Batch,
-    /// An operator's edit, which may be large and is not safe to repeat.
-    Edit,
+/// What is done while the locks are held. It is done again after a conflict.
+trait Work {
+    type Output;
+    const BEGIN: &str;
+    const TIME_LIMIT: Duration;
+    /// Whether it is safe to do again after a commit that may have landed.
+    const REPEATABLE: bool;
+
+    async fn decide(&self, client: &Client, ledger: &mut Ledger) -> Result<Self::Output>;
+}
+
+/// Commands, which their keys make safe to repeat.
+struct Batch<'a>(&'a [&'a Command]);
+
+impl Work for Batch<'_> {
+    type Output = Vec<Verdict>;
+    const BEGIN: &'static str = "BEGIN ISOLATION LEVEL READ COMMITTED";
+    const TIME_LIMIT: Duration = PROMPT;
+    const REPEATABLE: bool = true;
+
+    async fn decide(&self, _: &Client, ledger: &mut Ledger) -> Result<Vec<Verdict>> {
+        Ok(ledger.decide_all(self.0.iter().copied()))
+    }
+}
+
+/// An operator's edit, which may be large and may run statements of its own.
+struct Edit<F>(F);
+
+impl<T, F: AsyncFn(&Client, &mut Ledger) -> Result<T>> Work for Edit<F> {
+    type Output = T;
+    const BEGIN: &'static str = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL jit = off;
+                                 SET LOCAL plan_cache_mode = force_custom_plan";
+    const TIME_LIMIT: Duration = PATIENT;
+    const REPEATABLE: bool = false;
+
+    async fn decide(&self, client: &Client, ledger: &mut Ledger) -> Result<T> {
+        let decided = self.0(client, ledger).await;
+        if let Err(Error::Refused(_)) = decided {
+            client.batch_execute("ROLLBACK").await?;
+        }
+        decided
+    }
 }
 
 impl Store {
     /// Reads one snapshot and takes no lock. The ledger can refuse, but nothing is stored.
     pub async fn snapshot(&self, needs: &Needs) -> Result<Ledger> {
-        let read =
-            async |client: &Client| client.one("SELECT stockade.read_facts($1)", &[needs]).await;
-        self.ledger(Client::borrow(&self.reads, PROMPT, read).await?)
+        let sql = "SELECT stockade.read_facts($1)";
+        let client = Client::take(&self.reads).await?;
+        let facts = timeout(PROMPT, client.one(sql, &[needs])).await;
+        self.ledger(client.finish(&self.reads, facts)?)
     }
 
     /// Decides the commands and commits them. Returns their verdicts and the state they left.
     pub async fn commit_batch(&self, commands: &[&Command]) -> Result<(Vec<Verdict>, Ledger)> {
-        let commands = commands.iter().copied();
-        let needs = Needs::of(commands.clone());
-        let decide =
-            async |_: &Client, ledger: &mut Ledger| Ok(ledger.decide_all(commands.clone()));
-        self.transact(Work::Batch, &needs, decide).await
+        let needs = Needs::of(commands.iter().copied());
+        self.transact(&needs, &Batch(commands)).await
     }
 
     /// Runs `edit` under the locks of `needs`, then commits it with what it did to the ledger.
-    /// If it fails, nothing is stored. It is run again after a conflict.
+    /// If it fails, nothing is stored.
     pub(super) async fn edit<T>(
         &self,
         needs: &Needs,
         edit: impl AsyncFn(&Client, &mut Ledger) -> Result<T>,
     ) -> Result<T> {
-        Ok(self.transact(Work::Edit, needs, edit).await?.0)
+        Ok(self.transact(needs, &Edit(edit)).await?.0)
     }
 
-    async fn transact<T>(
-        &self,
-        work: Work,
-        needs: &Needs,
-        decide: impl AsyncFn(&Client, &mut Ledger) -> Result<T>,
-    ) -> Result<(T, Ledger)> {
+    async fn transact<W: Work>(&self, needs: &Needs, work: &W) -> Result<(W::Output, Ledger)> {
         let (started, mut attempts, mut unconfirmed) = (Instant::now(), 0, false);
-        let limit = if work == Work::Batch { PROMPT } else { PATIENT };
         loop {
             let mut committing = false;
-            let attempt = async |client: &Client| {
-                let mut ledger = self.lock(client, work, needs).await?;
-                let decided = match decide(client, &mut ledger).await {
-                    Err(Error::Refused(problem)) => {
-                        client.batch_execute("ROLLBACK").await?;
-                        return Err(problem.into());
-                    }
-                    decided => decided?,
-                };
-                // Even a batch of replays commits: that is what waits for a synchronous standby.
-                record::commit(client, &ledger.take_changes(), &mut committing).await?;
-                Ok((decided, ledger))
+            let attempt = async {
+                let client = Client::take(&self.writes).await?;
+                let exchange = self.exchange(&client, needs, work, &mut committing);
+                let result = timeout(W::TIME_LIMIT, exchange).await;
+                client.finish(&self.writes, result)
             };
-            let error = match Client::borrow(&self.writes, limit, attempt).await {
+            let error = match attempt.await {
                 Ok(done) => return Ok(done),
                 Err(error) => error,
             };
@@ -78,7 +100,7 @@ impl Store {
             let curable = match error {
                 Error::Conflict(_) => true,
                 Error::Locked => self.end_frozen_writers().await.is_ok(),
-                Error::Disconnected(_) => work == Work::Batch || !unconfirmed,
+                Error::Disconnected(_) => W::REPEATABLE || !unconfirmed,
                 _ => false,
             };
             if !curable || attempts == MAX_ATTEMPTS || started.elapsed() > RETRY_FOR {
@@ -92,19 +114,28 @@ impl Store {
         }
     }
 
-    async fn lock(&self, client: &Client, work: Work, needs: &Needs) -> Result<Ledger> {
-        let begin = match work {
-            Work::Batch => "BEGIN ISOLATION LEVEL READ COMMITTED",
-            Work::Edit => {
-                "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL jit = off;
-                 SET LOCAL plan_cache_mode = force_custom_plan"
-            }
-        };
+    /// The two round trips.
+    async fn exchange<W: Work>(
+        &self,
+        client: &Client,
+        needs: &Needs,
+        work: &W,
+        committing: &mut bool,
+    ) -> Result<(W::Output, Ledger)> {
+        let recorder = Recorder::prepare(client).await?;
         let lock = client.prepare_cached("SELECT stockade.lock_facts($1)").await?;
         let params = [needs as _];
-        let ((), facts) =
-            futures_util::try_join!(client.batch_execute(begin), client.query_one(&lock, &params))?;
-        self.ledger(facts)
+        let ((), facts, copy) = tokio::try_join!(
+            biased;
+            client.batch_execute(W::BEGIN),
+            client.query_one(&lock, &params),
+            recorder.begin_copy(needs),
+        )?;
+        let mut ledger = self.ledger(facts)?;
+        let decided = work.decide(client, &mut ledger).await?;
+        // Even a batch of replays commits: that is what waits for a synchronous standby.
+        recorder.commit(&ledger.take_changes(), copy, committing).await?;
+        Ok((decided, ledger))
     }
 
     fn ledger(&self, facts: Row) -> Result<Ledger> {
@@ -112,9 +143,9 @@ impl Store {
     }
 
     pub(super) async fn end_frozen_writers(&self) -> Result<()> {
-        let end =
-            async |client: &Client| client.one("SELECT stockade.end_frozen_writers()", &[]).await;
-        match Client::borrow(&self.writes, PROMPT, end).await {
+        let client = Client::take(&self.writes).await?;
+        let ended = timeout(PROMPT, client.one("SELECT stockade.end_frozen_writers()", &[])).await;
+        match client.finish(&self.writes, ended) {
             Ok(ended) if ended.get::<_, i64>(0) > 0 => {
                 log::warn!("ended the transaction of a replica that had stopped answering");
             }

@@ -26,8 +26,9 @@ pub struct Memory {
 impl Memory {
     pub fn facts(&self, needs: &Needs, now: Time) -> Facts {
         let keyed = |order: &Order| {
-            let mut asked = needs.buyers.iter().zip(&needs.keys);
-            asked.any(|(buyer, key)| order.buyer == *buyer && order.key.as_ref() == Some(key))
+            let mut asked = needs.buyers.iter().zip(&needs.key_prints);
+            let print = order.key.as_ref().map(|key| Fingerprint::of(&order.buyer, key).key);
+            asked.any(|(buyer, key)| order.buyer == *buyer && print == Some(*key))
         };
         let changing = needs.order_ids.iter().map(|id| &self.orders[id]);
         let their_skus = changing.clone().flat_map(|order| &order.lines).map(|line| &line.sku);
@@ -47,7 +48,12 @@ impl Memory {
                 .filter(|order| needs.order_ids.contains(&order.id) || keyed(order))
                 .cloned()
                 .collect(),
-            returning_buyers: needs.buyers.iter().filter(returning).cloned().collect(),
+            returning_buyers: needs
+                .buyers
+                .iter()
+                .filter(returning)
+                .map(|buyer| Fingerprint::of(buyer, "").buyer)
+                .collect(),
             usage: self.usage(needs),
             used_references: references
                 .filter(|used| needs.payment_references.contains(used))
@@ -121,7 +127,7 @@ impl Memory {
 
     /// Payments and refunds are rows of their own, and are not taken from the orders.
     fn record_orders(&mut self, changes: &Changes) {
-        for order in changes.placed.iter().chain(&changes.changed) {
+        for order in changes.placed.iter().map(|(_, order)| order).chain(&changes.changed) {
             let stored = self.orders.remove(&order.id);
             let (payments, refunds) =
                 stored.map(|old| (old.payments, old.refunds)).unwrap_or_default();

@@ -68,10 +68,15 @@ async fn two_replicas_send_each_event_once_and_none_of_a_test_sale() {
 
     receiver.wait_for(800).await;
     let queued = "SELECT count(*) FROM stockade.deliveries";
-    eventually("an empty queue", async || (shop.database.number(queued).await == 0).then_some(())).await;
+    eventually("an empty queue", async || (shop.database.number(queued).await == 0).then_some(()))
+        .await;
     let feed = shop.get("/v1/events?limit=1000").await.expect(200);
-    let expected: BTreeSet<_> =
-        feed["data"].as_array().unwrap().iter().map(|event| event["id"].as_str().unwrap()).collect();
+    let expected: BTreeSet<_> = feed["data"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|event| event["id"].as_str().unwrap())
+        .collect();
     let received = receiver.wait_for(800).await;
     assert_eq!(received.len(), 800);
     let ids = received.iter().map(|(headers, _)| headers["webhook-id"].to_str().unwrap());
@@ -105,7 +110,10 @@ async fn a_redirect_is_not_followed_and_its_dead_letter_can_be_sent_again() {
     let order = shop.buy("ann", "SHOE").await.expect(201);
 
     let letter = failed(&shop, "?dead=true", 2).await;
-    assert_eq!((&letter["retry_at"], &letter["event"]["data"]["order_id"]), (&Value::Null, &order["id"]));
+    assert_eq!(
+        (&letter["retry_at"], &letter["event"]["data"]["order_id"]),
+        (&Value::Null, &order["id"])
+    );
     assert_eq!(receiver.wait_for(2).await.len(), 2);
 
     let again = format!("/v1/admin/webhooks/failed/{}/redeliver", letter["id"]);

@@ -18,13 +18,19 @@ struct State {
     received: Vec<(HeaderMap, Vec<u8>)>,
 }
 
-async fn keep(request: HttpRequest, body: web::Bytes, state: web::Data<Mutex<State>>) -> HttpResponse {
+async fn keep(
+    request: HttpRequest,
+    body: web::Bytes,
+    state: web::Data<Mutex<State>>,
+) -> HttpResponse {
     let headers = request.headers().iter().map(|(name, value)| {
         (HeaderName::try_from(name.as_str()).unwrap(), value.as_bytes().try_into().unwrap())
     });
     let mut state = state.lock().unwrap();
     state.received.push((headers.collect(), body.into()));
-    HttpResponse::build(state.status.try_into().unwrap()).insert_header(("location", "/moved")).finish()
+    HttpResponse::build(state.status.try_into().unwrap())
+        .insert_header(("location", "/moved"))
+        .finish()
 }
 
 impl Receiver {

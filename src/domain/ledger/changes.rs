@@ -7,8 +7,10 @@ use postgres_types::ToSql;
 
 use super::{Ledger, Usage};
 use crate::domain::{
-    Cause, EventKind, Id, Item, Order, Payment, Refund, Restock, SaleId, Sku, Time,
+    Cause, EventKind, Fingerprint, Id, Item, Order, Payment, Refund, Restock, SaleId, Sku, Time,
 };
+
+pub type Placed = (Fingerprint, Arc<Order>);
 
 /// Rows with a unique key are sorted by it, so that two batches cannot deadlock on inserting them.
 #[derive(Debug)]
@@ -18,7 +20,7 @@ pub struct Changes {
     pub edited_items: Vec<Item>,
     pub item_counts: Vec<Counts>,
     pub sale_counts: Vec<Counts>,
-    pub placed: Vec<Arc<Order>>,
+    pub placed: Vec<Placed>,
     pub changed: Vec<Arc<Order>>,
     pub payments: Vec<Payment>,
     pub refunds: Vec<Refund>,
@@ -80,7 +82,7 @@ pub struct EventGroup {
 pub(super) struct Journal {
     pub created_items: Vec<Item>,
     pub edited_items: Vec<Item>,
-    pub placed: Vec<Arc<Order>>,
+    pub placed: Vec<Placed>,
     pub changed: HashSet<Id>,
     pub payments: Vec<Payment>,
     pub refunds: Vec<Refund>,
@@ -123,7 +125,7 @@ impl Ledger {
     /// Ends the batch. The ledger can still be read, but must decide nothing more.
     pub fn take_changes(&mut self) -> Changes {
         let mut journal = std::mem::take(&mut self.journal);
-        journal.placed.sort_unstable_by(|a, b| (&a.buyer, &a.key).cmp(&(&b.buyer, &b.key)));
+        journal.placed.sort_unstable_by_key(|(print, _)| *print);
         journal.payments.sort_unstable_by(|a, b| a.reference.cmp(&b.reference));
 
         // A new item is stored with its first count.
@@ -160,10 +162,9 @@ impl Ledger {
         }
     }
 
-    /// Only a buyer who has ordered before can have a tally.
     fn usage_changes(&self) -> Vec<Usage> {
         let tallies = self.usage.iter().filter(|((buyer, ..), tally)| {
-            (tally.start || tally.change != 0) && self.returning_buyers.contains(buyer)
+            tally.start || (tally.change != 0 && self.known_buyers.contains(buyer))
         });
         tallies
             .map(|((buyer, sale, sku), tally)| Usage {

@@ -22,8 +22,8 @@ pub use import::*;
 pub use needs::Needs;
 
 use super::{
-    Buyer, Cause, Command, EventKind, Id, Item, Key, Lane, Listing, Mint, Order, Policy, Problem,
-    Reference, Restock, Sale, SaleId, SaleState, Sku, Time, Units, Verdict,
+    Buyer, Cause, Command, EventKind, Fingerprint, Id, Item, Key, Lane, Listing, Mint, Order,
+    Policy, Problem, Reference, Restock, Sale, SaleId, SaleState, Sku, Time, Units, Verdict,
 };
 
 /// The answer to some [`Needs`], true at one instant.
@@ -33,8 +33,8 @@ pub struct Facts {
     pub items: Vec<Item>,
     pub sales: Vec<Sale>,
     pub orders: Vec<Order>,
-    /// At least those of the buyers asked about who have ordered before.
-    pub returning_buyers: Vec<Buyer>,
+    /// The prints of the buyers asked about who have ordered before, and perhaps of others.
+    pub returning_buyers: Vec<i64>,
     pub usage: Vec<Usage>,
     pub used_references: Vec<Reference>,
     pub restocks: Vec<Restock>,
@@ -76,11 +76,13 @@ pub struct Ledger {
     items: HashMap<Sku, Item>,
     sales: HashMap<SaleId, Sale>,
     orders: HashMap<Id, Arc<Order>>,
-    keys: HashMap<(Buyer, Key), Id>,
-    returning_buyers: HashSet<Buyer>,
+    keys: HashMap<Fingerprint, Id>,
+    returning_buyers: HashSet<i64>,
     usage: HashMap<UsageKey, Tally>,
     used_references: HashSet<Reference>,
     restocks: HashMap<(Sku, Key), Restock>,
+    /// Those who may have a stored tally, having ordered before this batch.
+    known_buyers: HashSet<Buyer>,
     journal: Journal,
 }
 
@@ -88,8 +90,7 @@ impl Ledger {
     /// `random` keeps this batch's ids apart from those of any other made in the same microsecond.
     pub fn new(facts: Facts, policy: Policy, random: u64) -> Self {
         let orders = facts.orders.iter();
-        let keys = orders.clone().filter_map(|o| Some(((o.buyer.clone(), o.key.clone()?), o.id)));
-        let buyers = orders.map(|order| order.buyer.clone());
+        let keys = orders.filter_map(|o| Some((Fingerprint::of(&o.buyer, o.key.as_ref()?), o.id)));
         let usage = facts.usage.into_iter().map(|usage| {
             let tally = Tally { before: usage.units, change: 0, start: usage.start_tally };
             ((usage.buyer, usage.sale, usage.sku), tally)
@@ -102,7 +103,8 @@ impl Ledger {
             items: facts.items.into_iter().map(|item| (item.sku.clone(), item)).collect(),
             sales: facts.sales.into_iter().map(|sale| (sale.id.clone(), sale)).collect(),
             keys: keys.collect(),
-            returning_buyers: buyers.chain(facts.returning_buyers).collect(),
+            known_buyers: facts.orders.iter().map(|order| order.buyer.clone()).collect(),
+            returning_buyers: facts.returning_buyers.into_iter().collect(),
             orders: facts.orders.into_iter().map(|order| (order.id, Arc::new(order))).collect(),
             usage: usage.collect(),
             used_references: facts.used_references.into_iter().collect(),

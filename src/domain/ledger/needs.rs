@@ -13,9 +13,10 @@ pub struct Needs {
     /// The orders being confirmed, which may have to take their stock again.
     pub paying: Vec<Id>,
     pub payment_references: Vec<Reference>,
-    /// In parallel with `keys` and `line_skus`: one entry for each line ordered.
+    /// In parallel with the prints and `line_skus`: one entry for each line ordered.
     pub buyers: Vec<Buyer>,
-    pub keys: Vec<Key>,
+    pub buyer_prints: Vec<i64>,
+    pub key_prints: Vec<i64>,
     pub line_skus: Vec<Sku>,
     /// In parallel with `restock_keys`.
     pub restock_skus: Vec<Sku>,
@@ -38,7 +39,8 @@ impl Needs {
                 self.payment_references.extend(placement.payment_reference.clone());
                 for line in placement.lines.iter() {
                     self.buyers.push(placement.buyer.clone());
-                    self.keys.push(placement.key.clone());
+                    self.buyer_prints.push(placement.print.buyer);
+                    self.key_prints.push(placement.print.key);
                     self.line_skus.push(line.sku.clone());
                 }
             }

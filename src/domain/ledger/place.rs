@@ -73,9 +73,12 @@ impl Ledger {
         }
 
         let order = Arc::new(order);
-        self.keys.insert((placement.buyer.clone(), placement.key.clone()), order.id);
+        if self.returning_buyers.contains(&placement.print.buyer) {
+            self.known_buyers.insert(placement.buyer.clone());
+        }
+        self.keys.insert(placement.print, order.id);
         self.orders.insert(order.id, order.clone());
-        self.journal.placed.push(order.clone());
+        self.journal.placed.push((placement.print, order.clone()));
         Ok(Outcome::Order { order, replayed: false })
     }
 
@@ -103,7 +106,7 @@ impl Ledger {
     }
 
     fn replay(&self, placement: &Placement) -> Result<Option<&Arc<Order>>, Problem> {
-        let Some(id) = self.keys.get(&(placement.buyer.clone(), placement.key.clone())) else {
+        let Some(id) = self.keys.get(&placement.print) else {
             return Ok(None);
         };
         let order = &self.orders[id];
