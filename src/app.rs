@@ -2,6 +2,7 @@
 
 use std::{net::SocketAddr, sync::Arc, time::Duration};
 
+use actix::Arbiter;
 use actix_web::dev::Server;
 use anyhow::{Context, Result, ensure};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
@@ -12,7 +13,7 @@ use tokio::{
 };
 
 use crate::{
-    actors::{Engine, EngineThread},
+    actors::Engine,
     http::{self, Crowd, State},
     metrics::Metrics,
     settings::Settings,
@@ -26,7 +27,7 @@ const ADMIN_CONNECTIONS: usize = 4;
 pub struct Replica {
     pub address: SocketAddr,
     server: Server,
-    engine: EngineThread,
+    actors: Option<Arbiter>,
     couriers: JoinSet<()>,
     stopping: watch::Sender<bool>,
     drain_delay: Duration,
@@ -46,14 +47,13 @@ impl Replica {
         let webhook_store = Store::new(&database, settings.holds, 1, 1);
         let crowd_store = Store::new(&database, settings.holds, 2, 1);
         let crowd = Crowd::start(settings, crowd_store, metrics.clone()).await?;
-        let (engine, thread) = Engine::start(
-            database,
-            settings.holds,
-            writers.into(),
-            settings.limits,
-            metrics.clone(),
-        )
-        .await?;
+        let engine =
+            Engine::new(database, settings.holds, writers.into(), settings.limits, metrics.clone());
+        // A lone worker hosts the actors, which saves every request two trips between threads.
+        let actors = match http::workers(settings.server.workers) {
+            1 => None,
+            _ => Some(engine.start_apart().await),
+        };
 
         let (stopping, is_stopping) = watch::channel(false);
         let couriers = webhooks::start(
@@ -67,12 +67,12 @@ impl Replica {
         let (server, address) = http::listen(settings, state)
             .with_context(|| format!("cannot listen on {} (STOCKADE_LISTEN)", settings.listen))?;
         let drain_delay = Duration::from_secs(settings.server.drain_delay_seconds.into());
-        Ok(Self { address, server, engine: thread, couriers, stopping, drain_delay })
+        Ok(Self { address, server, actors, couriers, stopping, drain_delay })
     }
 
     /// Serves until `stop`, then answers what it has accepted.
     pub async fn run(self, stop: impl Future<Output = ()>) -> Result<()> {
-        let Self { server, engine, couriers, stopping, drain_delay, address } = self;
+        let Self { server, actors, couriers, stopping, drain_delay, address } = self;
         let handle = server.handle();
         let mut serving = actix::spawn(server);
         log::info!("listening on http://{address}");
@@ -85,7 +85,8 @@ impl Replica {
         handle.stop(true).await;
         // A delivery that is cut off is only claimed, and another replica sends it later.
         tokio::time::timeout(Duration::from_secs(2), couriers.join_all()).await.ok();
-        engine.drain(http::DEADLINE).await;
+        // Every caller has its answer. A batch that is left has none waiting, and may roll back.
+        actors.as_ref().map(Arbiter::stop);
         Ok(serving.await??)
     }
 }

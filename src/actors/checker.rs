@@ -46,9 +46,9 @@ impl Checker {
         // Deferred, so that the batch takes all that this turn of the event loop brings.
         let batch = tokio::task::yield_now().into_actor(self).then(|(), checker, _| {
             let checks = take_groups(&mut checker.queue, BATCH_WEIGHT);
-            screen(checker.store.clone(), checks).into_actor(checker)
+            tokio::spawn(screen(checker.store.clone(), checks)).into_actor(checker)
         });
-        context.spawn(batch.map(|(), checker, context| {
+        context.spawn(batch.map(|_, checker, context| {
             checker.reading = false;
             checker.read_next(context);
         }));
@@ -59,7 +59,8 @@ impl Checker {
 /// its request was open.
 async fn screen(store: Store, checks: Vec<Check>) {
     let tickets = checks.iter().flat_map(|check| &check.tickets);
-    let snapshot = store.snapshot(&Needs::of(tickets.map(|ticket| &ticket.command))).await;
+    let needs = Needs::of(tickets.map(|ticket| &ticket.command));
+    let snapshot = store.snapshot(&needs).await;
     let snapshot = snapshot.map_err(Problem::from);
     for Check { tickets, mut receipt } in checks {
         if let Ok(ledger) = &snapshot {

@@ -7,6 +7,10 @@ use tokio::sync::{mpsc, oneshot};
 use super::{Engine, registry::Arrivals, ticket::Ticket};
 use crate::domain::{Command, Problem, Verdict};
 
+/// So many are sent on without waiting for the turn to end. Otherwise a crowd moves as one convoy,
+/// and the worker and PostgreSQL take turns to be idle.
+const EARLY_GROUP: usize = 64;
+
 /// Gathers the commands of one turn of the event loop into one message, and takes all the verdicts
 /// that are ready in one wake-up. Waking a thread per request would cost more than deciding it.
 pub struct Desk {
@@ -17,6 +21,7 @@ pub struct Desk {
 
 impl Desk {
     pub fn new(engine: Engine) -> Self {
+        engine.start_here();
         let (verdicts, mut inbox) = mpsc::unbounded_channel::<(Ticket, Verdict)>();
         actix::spawn(async move {
             let mut ready = Vec::new();
@@ -74,9 +79,16 @@ impl Desk {
         let mut outbox = self.outbox.borrow_mut();
         if outbox.is_empty() {
             let (outbox, registry) = (self.outbox.clone(), self.engine.registry.clone());
-            actix::spawn(async move { registry.do_send(Arrivals(outbox.take())) });
+            actix::spawn(async move {
+                if !outbox.borrow().is_empty() {
+                    registry.do_send(Arrivals(outbox.take()));
+                }
+            });
         }
         outbox.push(Ticket { command, admitted_at: Instant::now(), caller, desk, _permit });
+        if outbox.len() == EARLY_GROUP {
+            self.engine.registry.do_send(Arrivals(std::mem::take(&mut outbox)));
+        }
         Ok(verdict)
     }
 }

@@ -6,8 +6,8 @@
 //!  worker)    └──── confirm, cancel, restock ──────┘
 //! ```
 //!
-//! The actors share one thread of their own: they do a microsecond of work per order, less than it
-//! costs to wake another thread. Work reaches that thread, and leaves it, in groups.
+//! The actors share one thread: they do less work per order than it costs to wake another. Work
+//! reaches that thread, and leaves it, in groups.
 
 mod checker;
 mod desk;
@@ -20,9 +20,9 @@ mod tests;
 mod ticket;
 mod writer;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
-use actix::{Actor, Addr, Arbiter};
+use actix::{Addr, Arbiter, Context};
 use serde::Deserialize;
 use tokio::sync::{Semaphore, oneshot, watch};
 
@@ -55,7 +55,11 @@ pub struct Engine {
     room: Arc<Room>,
     feed_head: watch::Receiver<i64>,
     metrics: Arc<Metrics>,
+    unstarted: Arc<Mutex<Option<Start>>>,
 }
+
+/// Starts the actors on the thread that calls it.
+type Start = Box<dyn FnOnce(&Engine) + Send>;
 
 /// Mailboxes are unbounded, so every command carries a permit from here instead. Orders have a
 /// room apart, and cannot crowd out the commands that finish them.
@@ -65,38 +69,52 @@ struct Room {
     changes: Arc<Semaphore>,
 }
 
-/// Owns the actors' thread.
-pub struct EngineThread {
-    arbiter: Arbiter,
-    room: Arc<Room>,
-}
-
 impl Engine {
-    pub async fn start(
+    /// The actors start on the thread that first opens a [`Desk`], or calls [`Engine::start_here`].
+    pub fn new(
         database: Database,
         policy: Policy,
         writers: usize,
         limits: Limits,
         metrics: Arc<Metrics>,
-    ) -> anyhow::Result<(Self, EngineThread)> {
+    ) -> Self {
         let permits = |count: u32| Arc::new(Semaphore::new(count as usize));
         let room = Arc::new(Room {
             limits,
             orders: permits(limits.waiting_orders),
             changes: permits(limits.waiting_changes),
         });
-        let thread = EngineThread { arbiter: Arbiter::new(), room: room.clone() };
-        let (started, engine) = oneshot::channel();
-        thread.arbiter.spawn_fn(move || {
+        let (registry, mailbox) = actix::dev::channel::channel(0);
+        let (head, feed_head) = watch::channel(0);
+        let start = move |engine: &Engine| {
             // Beyond the writers' own: the checker's and the feed's, and the expiry sweep's.
             let store = Store::new(&database, policy, 2, writers + 1);
-            let registry = Registry::new(&store, writers, limits.live_items, &metrics).start();
-            let (head, feed_head) = watch::channel(0);
-            let engine = Engine { registry, room, feed_head, metrics };
+            let registry = Registry::new(&store, writers, limits.live_items, &engine.metrics);
+            Context::with_receiver(mailbox).run(registry);
             sweep::start(store, engine.clone(), head);
-            drop(started.send(engine));
+        };
+        let unstarted = Arc::new(Mutex::new(Some(Box::new(start) as Start)));
+        Self { registry: Addr::new(registry), room, feed_head, metrics, unstarted }
+    }
+
+    /// Starts the actors on this thread, unless they have started.
+    pub fn start_here(&self) {
+        let start = self.unstarted.lock().ok().and_then(|mut start| start.take());
+        if let Some(start) = start {
+            start(self);
+        }
+    }
+
+    /// Starts the actors on a new thread, which runs until it is stopped.
+    pub async fn start_apart(&self) -> Arbiter {
+        let (arbiter, engine) = (Arbiter::new(), self.clone());
+        let (started, wait) = oneshot::channel::<()>();
+        arbiter.spawn_fn(move || {
+            engine.start_here();
+            drop(started);
         });
-        Ok((engine.await?, thread))
+        wait.await.ok();
+        arbiter
     }
 
     /// The last position of the event feed, a tenth of a second old at most.
@@ -115,20 +133,5 @@ impl Engine {
 
     pub fn is_running(&self) -> bool {
         self.registry.connected()
-    }
-}
-
-impl EngineThread {
-    /// Lets every command that was admitted reach its verdict, for up to `patience`, then stops.
-    pub async fn drain(self, patience: std::time::Duration) {
-        let Room { limits, orders, changes } = &*self.room;
-        let emptied = futures_util::future::join(
-            orders.acquire_many(limits.waiting_orders),
-            changes.acquire_many(limits.waiting_changes),
-        );
-        if tokio::time::timeout(patience, emptied).await.is_err() {
-            log::warn!("stopping with commands still undecided; their callers can retry");
-        }
-        self.arbiter.stop();
     }
 }

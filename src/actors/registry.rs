@@ -110,7 +110,9 @@ impl Handler<Arrivals> for Registry {
                 None => {
                     let lane = ticket.command.lane();
                     self.crew
-                        .writers.of(lane).send(Group { tickets: vec![ticket], reservation: None });
+                        .writers
+                        .of(lane)
+                        .send(Group { tickets: vec![ticket], reservation: None });
                 }
             }
         }

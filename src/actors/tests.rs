@@ -10,7 +10,7 @@ use super::{
     writer::OrderWriter,
 };
 use crate::{
-    domain::{Code, Command, Lane, Outcome, Placement, Verdict},
+    domain::{Code, Command, Fingerprint, Lane, Outcome, Placement, Verdict},
     local::Postgres,
     settings::Settings,
     store::Store,
@@ -54,6 +54,7 @@ panics!(OrderWriter, Checker, StockActor);
 fn order(buyer: usize) -> Command {
     Command::Place(Placement {
         buyer: buyer.to_string().parse().unwrap(),
+        print: Fingerprint::of(&buyer.to_string(), "key"),
         key: "key".parse().unwrap(),
         lines: from_value(json!([{"sku": SKU, "quantity": 1}])).unwrap(),
         hold_seconds: None,
@@ -63,6 +64,13 @@ fn order(buyer: usize) -> Command {
         from_buyer: false,
         admitted_to: None,
     })
+}
+
+/// Returns once messages have had the turns to pass from the desk to a writer.
+async fn settle(engine: &Engine) {
+    for _ in 0..4 {
+        engine.registry.send(super::registry::Arrivals(Vec::new())).await.unwrap();
+    }
 }
 
 fn is_unknown(verdict: &Verdict) -> bool {
@@ -79,30 +87,33 @@ async fn an_actor_that_panics_is_replaced_and_its_callers_are_answered() {
     database.migrate().await.unwrap();
     let store = Store::new(&database, settings.holds, 1, 1);
     store.create_item(&from_value(json!({"sku": SKU, "quantity": 25})).unwrap()).await.unwrap();
-    let (engine, thread) =
-        Engine::start(database, settings.holds, 2, settings.limits, Arc::default()).await.unwrap();
+    let engine = Engine::new(database, settings.holds, 2, settings.limits, Arc::default());
+    let thread = engine.start_apart().await;
     let desk = Desk::new(engine.clone());
     let (blocker, connection) = tokio_postgres::connect(&url, tokio_postgres::NoTls).await.unwrap();
     actix::spawn(connection);
     desk.submit(order(0)).await.unwrap();
 
-    // Orders are held up in the database while an actor panics: with the writer while there is
-    // stock, in the item's line as it runs out, and with the checker afterwards.
+    // One order is held up in the database while an actor panics. Those behind it are with the
+    // writer while there is stock, and in the item's line once it runs out.
     let mut sold = 1;
-    for (victim, buyers) in [(Panic::Writer, 1..11), (Panic::Stock, 11..41), (Panic::Checker, 41..51)] {
+    for (victim, buyers) in
+        [(Panic::Writer, 1..11), (Panic::Stock, 11..41), (Panic::Checker, 41..51)]
+    {
         blocker.batch_execute("BEGIN; LOCK stockade.items").await.unwrap();
-        let first_tries = desk.submit_all(buyers.clone().map(order).map(Ok));
-        let panic = async {
-            let waiting = "SELECT FROM pg_locks WHERE NOT granted";
-            while blocker.query(waiting, &[]).await.unwrap().is_empty() {
-                tokio::time::sleep(Duration::from_millis(5)).await;
-            }
-            engine.registry.send(victim).await.unwrap();
-            engine.registry.send(super::registry::Arrivals(Vec::new())).await.unwrap();
-            blocker.batch_execute("COMMIT").await.unwrap();
-        };
-        let (first_tries, ()) = tokio::join!(first_tries, panic);
-        assert!(first_tries.iter().any(is_unknown));
+        let mut first_tries = vec![desk.submit(order(buyers.start))];
+        while blocker.query("SELECT FROM pg_locks WHERE NOT granted", &[]).await.unwrap().is_empty()
+        {
+            tokio::time::sleep(Duration::from_millis(5)).await;
+        }
+        first_tries.extend(buyers.clone().skip(1).map(|buyer| desk.submit(order(buyer))));
+        settle(&engine).await;
+        engine.registry.send(victim).await.unwrap();
+        settle(&engine).await;
+        blocker.batch_execute("COMMIT").await.unwrap();
+        let first_tries = futures_util::future::join_all(first_tries).await;
+        // The checker has nothing queued: an item sends it one group at a time.
+        assert_eq!(first_tries.iter().any(is_unknown), !matches!(victim, Panic::Checker));
 
         for verdict in desk.submit_all(buyers.map(order).map(Ok)).await {
             match verdict {
@@ -114,5 +125,5 @@ async fn an_actor_that_panics_is_replaced_and_its_callers_are_answered() {
     assert_eq!(sold, 25);
     assert!(store.audit().await.unwrap().is_empty());
     assert_eq!(engine.queue_depths(), (0, 0));
-    thread.drain(Duration::from_secs(10)).await;
+    thread.stop();
 }

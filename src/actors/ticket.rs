@@ -7,7 +7,7 @@ use tokio::sync::{OwnedSemaphorePermit, mpsc, oneshot};
 use crate::domain::{Claim, Command, Problem, Sku, Verdict};
 
 /// A command that no batch has taken by then is refused as overloaded.
-const MAX_WAIT: Duration = Duration::from_secs(6);
+pub const MAX_WAIT: Duration = Duration::from_secs(6);
 
 /// Dropping a ticket, as a panic does, answers its caller with `outcome_unknown`.
 pub struct Ticket {

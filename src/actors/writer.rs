@@ -9,7 +9,7 @@ use super::{
     BATCH_WEIGHT,
     respawn::{Respawning, message},
     stock::Receipt,
-    ticket::{Ticket, take_groups},
+    ticket::{MAX_WAIT, Ticket, take_groups},
 };
 use crate::{
     domain::{Command, Lane, Ledger, Problem, Verdict},
@@ -63,20 +63,15 @@ pub struct OrderWriter {
 
 impl OrderWriter {
     fn write_next(&mut self, context: &mut Context<Self>) {
-        if self.writing || (self.changes.is_empty() && self.orders.is_empty()) {
+        self.writing = !self.changes.is_empty() || !self.orders.is_empty();
+        if !self.writing {
             return;
         }
-        self.writing = true;
-        // Deferred, so that the batch takes all that this turn of the event loop brings.
-        let batch = tokio::task::yield_now().into_actor(self).then(|(), writer, _| {
-            let mut groups = take_groups(&mut writer.changes, BATCH_WEIGHT / 2);
-            groups.extend(take_groups(&mut writer.orders, BATCH_WEIGHT));
-            write(writer.store.clone(), writer.metrics.clone(), groups).into_actor(writer)
-        });
-        context.spawn(batch.map(|(), writer, context| {
-            writer.writing = false;
-            writer.write_next(context);
-        }));
+        let mut groups = take_groups(&mut self.changes, BATCH_WEIGHT / 2);
+        groups.extend(take_groups(&mut self.orders, BATCH_WEIGHT));
+        // Not a task of the actors' own set, where it could queue behind a crowd with locks held.
+        let batch = tokio::spawn(write(self.store.clone(), self.metrics.clone(), groups));
+        context.spawn(batch.into_actor(self).map(|_, writer, context| writer.write_next(context)));
     }
 }
 
@@ -87,7 +82,7 @@ async fn write(store: Store, metrics: Arc<Metrics>, groups: Vec<Group>) {
         return;
     }
     let started = Instant::now();
-    let (verdicts, ledger) = decide(&store, &commands).await;
+    let (verdicts, ledger) = decide(&store, &commands, started).await;
     metrics.batch_size.observe(commands.len() as f64);
     metrics.commit_seconds.observe(started.elapsed().as_secs_f64());
 
@@ -101,13 +96,20 @@ async fn write(store: Store, metrics: Arc<Metrics>, groups: Vec<Group>) {
 }
 
 /// A batch that the database rejects is halved until the command at fault stands alone.
-async fn decide(store: &Store, commands: &[&Command]) -> (Vec<Verdict>, Option<Ledger>) {
+async fn decide(
+    store: &Store,
+    commands: &[&Command],
+    started: Instant,
+) -> (Vec<Verdict>, Option<Ledger>) {
+    if started.elapsed() > MAX_WAIT {
+        return (vec![Err(Problem::overloaded()); commands.len()], None);
+    }
     match store.commit_batch(commands).await {
         Ok((verdicts, ledger)) => (verdicts, Some(ledger)),
         Err(Error::Fault(_) | Error::Conflict(_)) if commands.len() > 1 => {
             let (first, second) = commands.split_at(commands.len() / 2);
-            let (mut verdicts, _) = Box::pin(decide(store, first)).await;
-            let (rest, ledger) = Box::pin(decide(store, second)).await;
+            let (mut verdicts, _) = Box::pin(decide(store, first, started)).await;
+            let (rest, ledger) = Box::pin(decide(store, second, started)).await;
             verdicts.extend(rest);
             (verdicts, ledger)
         }
@@ -133,6 +135,14 @@ impl Handler<Group> for OrderWriter {
             Some(_) => self.orders.push_back(group),
             None => self.changes.push_back(group),
         }
-        self.write_next(context);
+        if !self.writing {
+            // Deferred, so that the batch takes all that this turn of the event loop brings.
+            self.writing = true;
+            context.spawn(
+                tokio::task::yield_now()
+                    .into_actor(self)
+                    .map(|(), writer, context| writer.write_next(context)),
+            );
+        }
     }
 }
