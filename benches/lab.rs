@@ -20,7 +20,7 @@ use crate::{
 };
 
 /// Sized as for any busy database, and the same for every design. Durability is at its defaults.
-pub const POSTGRES: &[&str] = &["shared_buffers=2GB", "max_wal_size=16GB"];
+pub const POSTGRES: &[&str] = &["shared_buffers=2GB", "min_wal_size=2GB", "max_wal_size=16GB"];
 pub const CONNECTIONS: usize = 256;
 pub const HOT: &str = "HOT-ITEM";
 pub const PLENTY: i64 = 1_000_000_000;

@@ -48,7 +48,7 @@ WITH ordered AS MATERIALIZED (
         FROM stockade.orders o,
              unnest(o.skus, o.quantities, o.restocked) line (sku, quantity, restocked),
              LATERAL (VALUES (line.sku), ('')) scope (sku)
-        WHERE o.buyer = ANY (ARRAY(SELECT buyer FROM stockade.tallies))
+        WHERE o.buyer_print = ANY (ARRAY(SELECT stockade.fingerprint(buyer) FROM stockade.tallies))
           AND o.status NOT IN ('cancelled', 'expired')
         GROUP BY 1, 2, 3) o USING (buyer, sale, sku)
     UNION ALL

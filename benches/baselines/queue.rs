@@ -105,7 +105,7 @@ async fn consume(stores: &Stores) -> Result<usize> {
 
 /// Inserts orders given as their id, buyer, key, SKU and quantity, a line each. Returns the units.
 pub async fn copy(transaction: &deadpool_postgres::Transaction<'_>, rows: &[&str]) -> Result<i64> {
-    let columns = "id, created_at, expires_at, status, test, buyer, key, currency, skus, quantities, unit_prices";
+    let columns = "id, created_at, expires_at, status, test, buyer, key, currency, skus, quantities, unit_prices, buyer_print, key_print";
     let shape =
         transaction.prepare_cached(&format!("SELECT {columns} FROM stockade.orders")).await?;
     let types: Vec<_> = shape.columns().iter().map(|column| column.type_().clone()).collect();
@@ -119,6 +119,7 @@ pub async fn copy(transaction: &deadpool_postgres::Transaction<'_>, rows: &[&str
         let [id, buyer, key, sku, quantity] = [(); 5].map(|()| fields.next().unwrap_or_default());
         let (id, quantity): (Uuid, i64) = (id.parse()?, quantity.parse()?);
         let (skus, quantities, prices) = (&[sku][..], &[quantity][..], &[12990_i64][..]);
+        let print = stockade::domain::Fingerprint::of(buyer, key);
         let row = [
             &id as _,
             &now as _,
@@ -131,6 +132,8 @@ pub async fn copy(transaction: &deadpool_postgres::Transaction<'_>, rows: &[&str
             &skus as _,
             &quantities as _,
             &prices as _,
+            &print.buyer as _,
+            &print.key as _,
         ];
         writer.as_mut().write(&row).await?;
         units += quantity;

@@ -17,25 +17,26 @@ pub const EXTRA_SCHEMA: &str = "
     CREATE UNLOGGED TABLE locks (sku text PRIMARY KEY);
     CREATE TABLE consumed AS SELECT '0-0'::text AS entry";
 
-// Every statement takes the same parameters: id, buyer, key, SKU, quantity and one count.
+// Every statement takes the same parameters: id, buyer, key, SKU, quantity, one count, and the
+// fingerprints that the table is indexed by.
 macro_rules! replay {
     () => {
-        "(SELECT id FROM stockade.orders WHERE buyer = $2 AND key = $3)"
+        "(SELECT id FROM stockade.orders WHERE buyer_print = $7 AND key_print = $8)"
     };
 }
 macro_rules! allowed {
     () => {
         "available >= $5 AND per_buyer_limit >= $5 + (
-            SELECT coalesce(sum(quantities[1]), 0) FROM stockade.orders WHERE buyer = $2)"
+            SELECT coalesce(sum(quantities[1]), 0) FROM stockade.orders WHERE buyer_print = $7)"
     };
 }
 macro_rules! insert {
     ($($source:expr),*) => {
         concat!(
             "INSERT INTO stockade.orders (id, created_at, expires_at, status, test, buyer, key,
-                                          currency, skus, quantities, unit_prices)
+                                          currency, skus, quantities, unit_prices, buyer_print, key_print)
              SELECT $1, now(), now() + interval '10 min', 'held', false, $2, $3, 'USD', ARRAY[$4],
-                    ARRAY[$5], '{12990}' ", $($source),*
+                    ARRAY[$5], '{12990}', $7, $8 ", $($source),*
         )
     };
 }
@@ -59,7 +60,16 @@ const READ: &str = concat!(
 );
 
 async fn prepare(client: &Client, sql: &str) -> Result<Statement> {
-    let types = [Type::UUID, Type::TEXT, Type::TEXT, Type::TEXT, Type::INT8, Type::INT8];
+    let types = [
+        Type::UUID,
+        Type::TEXT,
+        Type::TEXT,
+        Type::TEXT,
+        Type::INT8,
+        Type::INT8,
+        Type::INT8,
+        Type::INT8,
+    ];
     Ok(client.prepare_typed_cached(sql, &types).await?)
 }
 
@@ -70,8 +80,9 @@ async fn send(
     count: i64,
 ) -> Result<Vec<Row>> {
     let [Line { sku, quantity }] = &order.lines;
+    let print = stockade::domain::Fingerprint::of(&order.buyer, &order.key);
     let params: [&(dyn ToSql + Sync); _] =
-        [&order.id, &order.buyer, &order.key, sku, quantity, &count];
+        [&order.id, &order.buyer, &order.key, sku, quantity, &count, &print.buyer, &print.key];
     Ok(client.query(statement, &params).await?)
 }
 

@@ -1,5 +1,6 @@
 //! The sections of the benchmark, a file each.
 
+mod crowd;
 mod designs;
 mod growth;
 mod operator;
@@ -29,6 +30,8 @@ pub enum Section {
     Searches,
     /// Imports, exports and webhooks
     Operator,
+    /// The waiting room, the public view and buyer tokens
+    Crowd,
 }
 
 impl Section {
@@ -43,6 +46,7 @@ impl Section {
             Self::Growth => growth::run(lab, &mut findings).await?,
             Self::Searches => growth::searches(lab, &mut findings).await?,
             Self::Operator => operator::run(lab, &mut findings).await?,
+            Self::Crowd => crowd::run(lab, &mut findings).await?,
         }
         Ok(findings)
     }
