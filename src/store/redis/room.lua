@@ -74,23 +74,47 @@ end
 
 local size, admitted, deadlines = call('ZCARD', line), 0, {}
 
--- Puts a buyer in line, or leaves them where they are if that is better.
+-- A call costs more than most commands do, so what is known of the joiners is fetched together.
+local joiners = {}
+for i = FIRST_VISIT, #ARGV, 3 do
+  if ARGV[i + 1] == 'join' then
+    joiners[#joiners + 1] = ARGV[i]
+  end
+end
+
+-- Some fields of a hash, false where there is none. Others are fetched when they are read.
+local function fetch(hash, buyers)
+  local fields = {}
+  local values = #buyers > 0 and call('HMGET', hash, unpack(buyers))
+  for i, buyer in ipairs(buyers) do
+    fields[buyer] = values[i]
+  end
+  return setmetatable(fields, { __index = function(_, buyer) return call('HGET', hash, buyer) end })
+end
+local turn_of, place_of = fetch(turns, joiners), fetch(aside, joiners)
+
+-- Puts a buyer in line, or leaves them where they are if that is better. Returns a refusal, or else
+-- nothing and their rank if that is plain.
 local function enter(buyer, errand, number, has_had_turn)
-  local place = call('HGET', aside, buyer)
+  local place = place_of[buyer]
   if place then
     call('HDEL', aside, buyer)
+    place_of[buyer] = false
   elseif errand == 'poll' and not has_had_turn then
     return UNKNOWN
   elseif size >= max_waiting and not call('ZSCORE', line, buyer) then
     return FULL
   end
+  local is_last = false
   if number ~= '' and not has_had_turn then
     place = number
   elseif not place then
-    arrivals = arrivals + 1
-    place = AFTER_THE_DRAW + arrivals
+    arrivals, is_last = arrivals + 1, true
+    place = string.format('%d', AFTER_THE_DRAW + arrivals)
   end
-  size = size + call('ZADD', line, 'LT', place, buyer)
+  local added = call('ZADD', line, 'LT', place, buyer)
+  size = size + added
+  return nil, is_last and added == 1 and size - 1
 end
 
 local function admit(buyer)
@@ -98,6 +122,7 @@ local function admit(buyer)
   call('ZREM', line, buyer)
   call('HDEL', due, buyer)
   call('HSET', turns, buyer, lapses_at)
+  turn_of[buyer] = lapses_at
   call('ZADD', seats, lapses_at, buyer)
   free, size, admitted = free - 1, size - 1, admitted + 1
   return ADMITTED, lapses_at, 0
@@ -116,17 +141,20 @@ local function serve(buyer, errand, number)
     call('ZADD', seats, 'XX', 'LT', now + SETTLING, buyer)
     return UNKNOWN, 0, 0
   end
-  local rank = number == '' and call('ZRANK', line, buyer)
+  local rank = errand ~= 'join' and call('ZRANK', line, buyer)
   if not rank then
-    local lapses_at = tonumber(call('HGET', turns, buyer))
+    local lapses_at = tonumber(turn_of[buyer])
     if lapses_at and lapses_at > now then
       return READMITTED, lapses_at, 0
     end
-    local refusal = errand == 'look' and UNKNOWN or enter(buyer, errand, number, lapses_at)
+    if errand == 'look' then
+      return UNKNOWN, 0, 0
+    end
+    local refusal, plain_rank = enter(buyer, errand, number, lapses_at)
     if refusal then
       return refusal, 0, 0
     end
-    rank = drawn and call('ZRANK', line, buyer) or 0
+    rank = drawn and (plain_rank or call('ZRANK', line, buyer)) or 0
   end
   if rank < free and errand ~= 'look' then
     return admit(buyer)
