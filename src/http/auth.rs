@@ -83,7 +83,7 @@ impl<const ALLOWED: u8> Caller<ALLOWED> {
     }
 }
 
-/// Only a caller with a rate limit pays for a box.
+/// Only a caller whose rate limit takes waiting for pays for a box.
 type Limited<T> = Either<Ready<Result<T, Problem>>, LocalBoxFuture<'static, Result<T, Problem>>>;
 
 impl<const ALLOWED: u8> FromRequest for Caller<ALLOWED> {
@@ -92,7 +92,9 @@ impl<const ALLOWED: u8> FromRequest for Caller<ALLOWED> {
 
     fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
         match Self::identify(request) {
-            Ok(Self { role, token: Some(token) }) => {
+            Ok(Self { role, token: Some(token) })
+                if !Usher::of(request).limits.allows_at_once(Subject::Buyer(&token.buyer)) =>
+            {
                 let request = request.clone();
                 Either::Right(Box::pin(async move {
                     Usher::of(&request).limits.check(Subject::Buyer(&token.buyer)).await?;

@@ -14,10 +14,16 @@ const TIGHT: &[(&str, &str)] = &[
 
 /// Sends 40 requests at once. Those that pass must be so many bursts, and what was earned meanwhile.
 async fn assert_bursts(bursts: usize, request: impl Fn(usize) -> RequestBuilder) {
+    assert_passing(bursts, 0, request).await;
+}
+
+/// The same, with `unshared` more that replicas grant without asking Redis.
+async fn assert_passing(bursts: usize, unshared: usize, request: impl Fn(usize) -> RequestBuilder) {
     let started = Instant::now();
     let answers = join_all((0..40).map(|number| Answer::to(request(number)))).await;
     let (refused, passed): (Vec<_>, Vec<_>) = answers.into_iter().partition(|it| it.status == 429);
-    let allowed = bursts * BURST..=bursts * (BURST + started.elapsed().as_secs() as usize);
+    let allowed =
+        bursts * BURST..=bursts * (BURST + started.elapsed().as_secs() as usize) + unshared;
     assert!(allowed.contains(&passed.len()), "{} passed, not {allowed:?}", passed.len());
     assert!(passed.iter().all(|answer| answer.status < 500));
     for answer in refused {
@@ -40,12 +46,13 @@ async fn replicas_share_a_limit_through_redis_and_keep_their_own_while_it_is_dow
     venue.add_drop(100, json!({})).await;
     let second = venue.replica();
     let replicas = [Client::clone(&venue), Client::clone(&second)];
-    let orders = async |buyer, bursts| {
-        assert_bursts(bursts, |nth| order(&replicas[nth % 2].as_buyer(buyer), buyer)).await;
+    let orders = async |buyer, bursts, unshared| {
+        assert_passing(bursts, unshared, |nth| order(&replicas[nth % 2].as_buyer(buyer), buyer))
+            .await;
     };
-    orders("a", 1).await;
-    orders("b", 1).await;
-    assert_bursts(1, |nth| view(&replicas[nth % 2])).await;
+    orders("a", 1, 2).await;
+    orders("b", 1, 2).await;
+    assert_passing(1, 2, |nth| view(&replicas[nth % 2])).await;
     assert_bursts(4, |_| order(&venue.with_token(SHOP), "a")).await;
     assert_bursts(4, |_| venue.with_token(SHOP).request(Method::GET, PUBLIC)).await;
     assert_bursts(4, |_| venue.with_token("").request(Method::GET, "/healthz")).await;
@@ -56,13 +63,14 @@ async fn replicas_share_a_limit_through_redis_and_keep_their_own_while_it_is_dow
     eventually("Redis forgets idle subjects", forgotten).await;
 
     venue.redis.crash();
-    orders("c", 2).await;
+    orders("c", 2, 0).await;
 }
 
 #[tokio::test]
-async fn redis_hears_only_of_addresses_that_ask_often() {
+async fn redis_hears_only_of_those_who_ask_often() {
     let venue = Venue::open(&[
         ("STOCKADE_RATE_LIMITS__ADDRESS_PER_SECOND", "20"),
+        ("STOCKADE_RATE_LIMITS__BUYER_PER_SECOND", "5"),
         ("STOCKADE_BROWSERS__TRUSTED_PROXIES", "127.0.0.1"),
     ])
     .await;
@@ -73,6 +81,7 @@ async fn redis_hears_only_of_addresses_that_ask_often() {
     };
     let was_charged = || venue.ask_redis::<String>("INFO commandstats").contains("cmdstat_mget");
     join_all((0..100).map(|nth| view_from(nth % 10))).await;
+    venue.as_buyer("b").buy("b", "SHOE").await.expect(201);
     assert!(!was_charged());
     join_all((0..100).map(|_| view_from(99))).await;
     assert!(was_charged());
