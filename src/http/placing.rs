@@ -20,7 +20,7 @@ use crate::{
     actors::Desk,
     domain::{
         Buyer, Code, Command, Fingerprint, HoldSeconds, Key, Lines, Metadata, Order, Outcome,
-        Placement, Problem, Reference, Units, Verdict,
+        Placement, Problem, Reference, SaleId, Units, Verdict,
     },
 };
 
@@ -109,23 +109,18 @@ pub async fn place_order(
     token.map_or(Ok(()), |token| order.confine(token))?;
     let placement =
         Placement { from_buyer: token.is_some(), ..order.into_placement(key, &state.crowd)? };
-    let has_pass = placement.admitted_to.is_some();
+    let holder = pass_holder(&placement);
     let verdict = desk.submit(Command::Place(placement)).await;
     count(state, &verdict);
-    if has_pass {
-        note_pass(&request, &verdict);
+    if let Some(holder) = holder {
+        Usher::of(&request).rooms.note_use(holder, &verdict);
     }
     let verdict = if token.is_some() { buyer_token::redact(verdict) } else { verdict };
     reply::outcome(StatusCode::CREATED, &verdict?)
 }
 
-/// Tells the waiting room that a pass has been used.
-fn note_pass(request: &HttpRequest, verdict: &Verdict) {
-    if let Ok(Outcome::Order { order, replayed: false }) = verdict
-        && let Some(sale) = &order.sale
-    {
-        Usher::of(request).rooms.note_order(sale.clone(), order.buyer.clone());
-    }
+fn pass_holder(placement: &Placement) -> Option<(SaleId, Buyer)> {
+    Some((placement.admitted_to.clone()?, placement.buyer.clone()))
 }
 
 fn count(state: &State, verdict: &Verdict) {
@@ -188,12 +183,14 @@ pub async fn place_orders(
     let (state, mut with_passes) = (State::of(&request), Vec::new());
     let commands = orders.into_iter().enumerate().map(|(index, json)| {
         let placement = batched_placement(json, &state.crowd)?;
-        with_passes.extend(placement.admitted_to.is_some().then_some(index));
+        with_passes.extend(pass_holder(&placement).map(|holder| (index, holder)));
         Ok(Command::Place(placement))
     });
     let verdicts = desk.submit_all(commands).await;
     verdicts.iter().for_each(|verdict| count(state, verdict));
-    with_passes.into_iter().for_each(|index| note_pass(&request, &verdicts[index]));
+    for (index, holder) in with_passes {
+        Usher::of(&request).rooms.note_use(holder, &verdicts[index]);
+    }
     reply::ok(&BatchResults { results: verdicts.into_iter().map(Into::into).collect() })
 }
 

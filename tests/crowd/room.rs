@@ -197,3 +197,15 @@ async fn no_more_places_are_kept_for_the_absent_than_the_line_holds() {
     venue.as_buyer("c").get(QUEUE).await.refused(404, "not_found");
     assert_eq!(venue.poll("a").await["state"], "admitted");
 }
+
+#[tokio::test]
+async fn a_buyer_whose_size_is_gone_does_not_keep_a_seat_from_the_next() {
+    let venue = Venue::open(&[("STOCKADE_WAITING_ROOM__ABSENT_SECONDS", "1")]).await;
+    venue.add_queued_drop(0, PAST).await;
+    venue.add_item("HAT", 1, json!({"sale": "drop"})).await;
+    let first = venue.join("first").await;
+    assert_eq!(venue.join("next").await["state"], "waiting");
+    venue.buy_with("first", &first).await.refused(409, "sold_out");
+    venue.until("next", "admitted").await;
+    assert_eq!(venue.poll("first").await["pass"], first["pass"]);
+}

@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 
 use super::{Crowd, View, clock::Clock, gather::Gather};
 use crate::{
-    domain::{Buyer, Code, Draw, Problem, SaleId},
+    domain::{Buyer, Code, Draw, Problem, SaleId, Verdict},
     metrics::Metrics,
     store::{Census, Errand, Redis, Round, Standing, Store, Visit},
 };
@@ -42,11 +42,18 @@ impl Rooms {
 
     /// Stops counting a buyer's pass against the stock. Nobody waits for this: if it is lost, the
     /// pass stops counting when it lapses.
-    pub fn note_order(&self, sale: SaleId, buyer: Buyer) {
+    pub fn note_use(&self, (sale, buyer): (SaleId, Buyer), verdict: &Verdict) {
+        use Code::{AllHeld, BuyerLimitReached, InsufficientStock, SoldOut};
+        let errand = match verdict.as_ref().map_err(|problem| problem.code) {
+            // A repeat too: the first try may have been committed and never answered.
+            Ok(_) => Errand::Ordered,
+            Err(SoldOut | AllHeld | InsufficientStock | BuyerLimitReached) => Errand::Refused,
+            Err(_) => return,
+        };
         let rooms = self.clone();
         actix::spawn(async move {
             let view = rooms.crowd.showcase.view(&sale).await?;
-            rooms.visit(view, Visit { buyer, errand: Errand::Ordered }).await
+            rooms.visit(view, Visit { buyer, errand }).await
         });
     }
 }

@@ -137,8 +137,8 @@ end
 
 -- Returns a standing; a position, or when the pass lapses; and the seconds until the next call.
 local function serve(buyer, errand, number)
-  if errand == 'ordered' then
-    call('ZADD', seats, 'XX', 'LT', now + SETTLING, buyer)
+  if errand == 'ordered' or errand == 'refused' then
+    call('ZADD', seats, 'XX', 'LT', now + (errand == 'ordered' and SETTLING or patience), buyer)
     return UNKNOWN, 0, 0
   end
   local rank = errand ~= 'join' and call('ZRANK', line, buyer)

@@ -57,6 +57,8 @@ pub enum Errand {
     Look,
     /// The buyer's pass has been used, so the stock now accounts for them.
     Ordered,
+    /// What the buyer wanted cannot be had, so their seat is kept only for a quick second choice.
+    Refused,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -107,6 +109,7 @@ impl Redis {
                 Errand::Poll => call.arg(("poll", "")),
                 Errand::Look => call.arg(("look", "")),
                 Errand::Ordered => call.arg(("ordered", "")),
+                Errand::Refused => call.arg(("refused", "")),
             };
         }
         let (more_to_sweep, answers): (bool, Vec<u8>) = self.run(&call).await?;
