@@ -55,7 +55,8 @@ fn main() -> Result<()> {
             return baselines::serve(serde_json::from_str(setup)?).await;
         }
         let mut lab = lab::Lab::open(args.rounds, args.seconds)?;
-        let all = Section::value_variants();
+        // The headline is a quick part of the designs.
+        let all = &Section::value_variants()[1..];
         for section in if args.sections.is_empty() { all } else { &args.sections } {
             let name = format!("{section:?}").to_lowercase();
             eprintln!("measuring {name}");

@@ -155,8 +155,8 @@ fn key_of(variable: &str) -> Option<String> {
     if let Some((_, key)) = VARIABLES.iter().find(|(name, _)| *name == variable) {
         return Some((*key).into());
     }
-    let (section, key) = variable.strip_prefix("STOCKADE_")?.split_once("__")?;
-    Some(format!("{section}.{key}").to_lowercase())
+    let path = variable.strip_prefix("STOCKADE_").filter(|path| path.contains("__"))?;
+    Some(path.replace("__", ".").to_lowercase())
 }
 
 fn describe(key: &str) -> String {
@@ -235,7 +235,9 @@ impl TryFrom<String> for Secrets {
         let secrets = list.split(',').map(str::trim).filter(|secret| !secret.is_empty());
         let check = |secret: &str| match secret.chars().count() {
             16.. => Ok(Hidden(secret.into())),
-            _ => Err("each secret must be at least 16 characters long"),
+            _ => Err(
+                "each secret must be at least 16 characters long; commas part one from the next",
+            ),
         };
         secrets.map(check).collect::<Result<_, _>>().map(Self)
     }

@@ -6,7 +6,7 @@ use anyhow::Context;
 use redis::{AsyncCommands, Script, aio::ConnectionManager};
 use tokio::sync::Mutex;
 
-use super::{LIMIT, Order, RETRIES, Stores, Verdict, sql};
+use super::{LIMIT, Order, RAN_OUT, RETRIES, Stores, Verdict, sql};
 
 pub const STOCK: &str = "stock";
 
@@ -80,6 +80,13 @@ pub async fn watch(stores: &Stores, order: &Order) -> Verdict {
 /// Takes first, in one round trip, and gives back what it should not have taken.
 pub async fn decrement(stores: &Stores, order: &Order) -> Verdict {
     let (mut redis, quantity) = (stores.redis()?, order.lines[0].quantity);
+    if RAN_OUT.load(Relaxed) {
+        let (left, replay): (Option<i64>, Option<String>) =
+            redis::pipe().get(STOCK).hget("keys", order.field()).query_async(&mut redis).await?;
+        if replay.is_some() || left < Some(quantity) {
+            return Ok(replay.map(|id| id.parse()).transpose()?);
+        }
+    }
     let (is_new, used, left): (bool, i64, i64) = redis::pipe()
         .hset_nx("keys", order.field(), order.id.to_string())
         .hincr("usage", &order.buyer, quantity)
@@ -89,6 +96,7 @@ pub async fn decrement(stores: &Stores, order: &Order) -> Verdict {
     if is_new && used <= LIMIT && left >= 0 {
         return sql::insert(&stores.pool.get().await?, order).await;
     }
+    RAN_OUT.fetch_or(left < 0, Relaxed);
     let mut undo = redis::pipe();
     undo.incr(STOCK, quantity).hincr("usage", &order.buyer, -quantity);
     if is_new {

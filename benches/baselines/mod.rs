@@ -79,7 +79,9 @@ impl Design {
 
     pub fn redis_settings(self) -> Option<&'static [&'static str]> {
         match self {
-            Self::RedisLuaDurable => Some(&["appendonly yes", "appendfsync always"]),
+            Self::RedisLuaDurable => {
+                Some(&["appendonly yes", "appendfsync always", "auto-aof-rewrite-percentage 0"])
+            }
             Self::RedisLock | Self::RedisWatch | Self::RedisDecr | Self::RedisLua => Some(&[]),
             _ => None,
         }
@@ -95,8 +97,10 @@ impl Design {
             Self::RedisLua | Self::RedisLuaDurable | Self::Empty => {
                 [usual, usual + 1].map(|workers| Tuning { workers, pool: 1 }).into()
             }
-            Self::RedisDecr | Self::RedisWatch => pools(&[2, 8, 32, 64]),
-            _ => pools(&[1, 2, 4, 8, 16]),
+            Self::RedisDecr | Self::RedisWatch => pools(&[8, 32, 64]),
+            // With one connection it would not get to race.
+            Self::Unlocked => pools(&[2, 4, 16]),
+            _ => pools(&[1, 2, 4, 16]),
         }
     }
 }
@@ -119,6 +123,8 @@ pub struct Setup {
 
 /// Attempts that lost a race and began again.
 static RETRIES: AtomicU64 = AtomicU64::new(0);
+/// Set by the first refusal for lack of stock. From then on, a design looks before it locks.
+static RAN_OUT: std::sync::atomic::AtomicBool = std::sync::atomic::AtomicBool::new(false);
 /// The hot item's, known in advance by the designs that decide in Redis.
 const LIMIT: i64 = 2;
 
@@ -231,6 +237,7 @@ pub async fn serve(setup: Setup) -> Result<()> {
         App::new()
             .data_factory(move || Stores::open(setup.clone()))
             .route("/v1/orders", handler)
+            .route("/empty", web::get().to(HttpResponse::Ok))
             .route("/retries", web::get().to(async || RETRIES.load(Relaxed).to_string()))
             .route("/drained", web::get().to(move || queue::drained(consumer.clone())))
     });

@@ -10,7 +10,7 @@ use postgres_types::{ToSql, Type};
 use tokio_postgres::{Row, Statement};
 use uuid::Uuid;
 
-use super::{Line, Order, RETRIES, Verdict};
+use super::{Line, Order, RAN_OUT, RETRIES, Verdict};
 
 pub const EXTRA_SCHEMA: &str = "
     ALTER TABLE stockade.items ADD version bigint NOT NULL DEFAULT 0;
@@ -118,6 +118,11 @@ pub const INDEX_LOCK: Lock =
     ("INSERT INTO locks VALUES ($4)", Some("DELETE FROM locks WHERE sku = $4"));
 
 pub async fn locked(client: &Client, order: &Order, (lock, unlock): Lock) -> Verdict {
+    if RAN_OUT.load(Relaxed)
+        && let Some(verdict) = settled(&query(client, READ, order, 0).await?[0])
+    {
+        return Ok(verdict);
+    }
     let simple = async |sql| anyhow::Ok(client.batch_execute(sql).await?);
     let (lock, read, take) =
         try_join!(prepare(client, lock), prepare(client, READ), prepare(client, take!()))?;
@@ -126,6 +131,7 @@ pub async fn locked(client: &Client, order: &Order, (lock, unlock): Lock) -> Ver
     let ((), _, read) =
         try_join!(simple("BEGIN"), send(client, &lock, order, 0), send(client, &read, order, 0))?;
     if let Some(verdict) = settled(&read[0]) {
+        RAN_OUT.fetch_or(read[0].get::<_, i64>(2) == 0, Relaxed);
         return simple("ROLLBACK").await.map(|()| verdict);
     }
     let unlocked = async {

@@ -1,4 +1,4 @@
-//! The routes that browsers call, with rate limits on but set too high to refuse.
+//! The routes that browsers call, with the default rate limits, from behind a trusted proxy.
 
 use std::time::Duration;
 
@@ -9,9 +9,10 @@ use stockade::load::{Connection, Load};
 
 use crate::{
     baselines::Design,
+    harness::PAST,
     lab::{CONNECTIONS, Lab, PLENTY, Rig, connect, item_settings},
-    report::{Findings, median, median_of, whole},
-    traffic::{self, buy, buy_hot, random_name},
+    report::{Findings, median, whole},
+    traffic::{self, buy, random_name},
 };
 
 const SECRET: &str = "a-buyer-secret-for-the-benchmark";
@@ -19,20 +20,21 @@ const WAITING: u64 = 1_000_000;
 const QUEUE: &str = "/v1/sales/queued/queue";
 
 pub async fn run(lab: &Lab, findings: &mut Findings) -> Result<()> {
-    let ceiling = ceiling(lab).await?;
+    let empty = lab.deploy(Design::Empty, Design::Empty.tunings()[0], 0).await?;
     let redis = lab.redis(&[])?;
-    let (url, high) = (redis.url(), "1000000");
+    let url = redis.url();
     let environment = [
         ("REDIS_URL", url.as_str()),
         ("STOCKADE_BUYER_SECRET", SECRET),
-        ("STOCKADE_RATE_LIMITS__BUYER_PER_SECOND", high),
-        ("STOCKADE_RATE_LIMITS__BUYER_BURST", high),
-        ("STOCKADE_RATE_LIMITS__ADDRESS_PER_SECOND", high),
-        ("STOCKADE_RATE_LIMITS__ADDRESS_BURST", high),
+        ("STOCKADE_BROWSERS__TRUSTED_PROXIES", "127.0.0.1"),
     ];
     let rig = lab.stockade(0, &environment).await?;
-    for (sale, admission, stock) in [("queued", "queue", 100), ("open", "open", PLENTY)] {
-        rig.server.add_sale(sale, json!({"admission": admission, "public": true})).await;
+    for (sale, admission, stock, starts_at) in
+        [("queued", "queue", 100, "2100-01-01T00:00:00Z"), ("open", "open", PLENTY, PAST)]
+    {
+        rig.server
+            .add_sale(sale, json!({"admission": admission, "public": true, "starts_at": starts_at}))
+            .await;
         rig.server.add_item(sale, stock, item_settings(json!({"sale": sale}))).await;
     }
     // Signed beforehand, as the shop would have, on a machine of its own.
@@ -44,9 +46,17 @@ pub async fn run(lab: &Lab, findings: &mut Findings) -> Result<()> {
 
     let share = newcomers.len() / lab.rounds;
     let load = Load { visits: share as u64, ..lab.load() };
-    let (mut rates, mut transactions) = ([(); 5].map(|()| Vec::new()), Vec::new());
+    let (mut rates, mut transactions) = ([(); 6].map(|()| Vec::new()), Vec::new());
+    // The rush to join comes before the start, when each takes a random place in the draw.
     for newcomers in newcomers.chunks_exact(share) {
         rates[0].push(rate(&rig, load, newcomers, 200, &join).await?);
+    }
+    rig.server.patch("/v1/admin/sales/queued", json!({"starts_at": PAST})).await.expect(200);
+    tokio::time::sleep(Duration::from_secs(1)).await;
+    for newcomers in newcomers.chunks_exact(share) {
+        rates[5].push(
+            rate(&empty, lab.load(), waiting, 200, async |c| _ = c.get("/empty").await).await?,
+        );
         let before = commits(&rig).await?;
         rates[1]
             .push(rate(&rig, lab.load(), waiting, 200, async |c| _ = c.get(QUEUE).await).await?);
@@ -62,7 +72,7 @@ pub async fn run(lab: &Lab, findings: &mut Findings) -> Result<()> {
         rates[4].push(rate(&rig, load, newcomers, 201, as_buyer).await?);
     }
 
-    let [joins, polls, views, as_shop, as_buyer] = rates.map(median);
+    let [joins, polls, views, as_shop, as_buyer, ceiling] = rates.map(median);
     findings.table("Requests | A second | Ratio");
     findings.row(format!("The empty handler | {} | ", whole(ceiling)));
     for (label, rate) in [
@@ -85,14 +95,6 @@ pub async fn run(lab: &Lab, findings: &mut Findings) -> Result<()> {
     Ok(())
 }
 
-async fn ceiling(lab: &Lab) -> Result<f64> {
-    let rig = lab.deploy(Design::Empty, Design::Empty.tunings()[0], 0).await?;
-    median_of(lab.rounds, async || {
-        Ok(traffic::run(&rig, lab.load(), buy_hot).await?.report.rate(201))
-    })
-    .await
-}
-
 fn token() -> Result<String> {
     let claims = json!({"sub": random_name(), "exp": jiff::Timestamp::now().as_second() + 3600});
     Ok(jsonwebtoken::encode(
@@ -112,6 +114,7 @@ async fn rate(
 ) -> Result<f64> {
     let visit = async |connection: &mut Connection<'_>, number: u64| {
         connection.token.clone_from(&tokens[number as usize % tokens.len()]);
+        connection.forwarded_for = Some(rand::random_range(0x0b00_0000..0x6400_0000_u32).into());
         request(connection).await;
     };
     let report = load.run(&rig.targets()?, visit).await?;

@@ -18,6 +18,7 @@ const SCARCE: u64 = 1000;
 struct Entrant {
     design: Design,
     tuning: Tuning,
+    refusal_tuning: Tuning,
     runs: Vec<Run>,
     retries: Vec<f64>,
     refusal_rates: Vec<f64>,
@@ -42,35 +43,67 @@ impl Entrant {
     }
 }
 
-async fn tune(lab: &Lab, design: Design) -> Result<Tuning> {
-    let mut trials = Vec::new();
-    for tuning in design.tunings() {
-        // Without a second connection, the design with no lock would not get to race.
-        if design != Design::Unlocked || tuning.pool > 1 {
-            let rig = lab.deploy(design, tuning, PLENTY).await?;
-            let run = traffic::run(&rig, Load::lasting(SHORT, CONNECTIONS), buy_hot).await?;
-            trials.push((run.report.rate(201), tuning));
+/// The candidate with the best `trial`. Where there are only two, each gets a second try.
+async fn tune(
+    candidates: Vec<Tuning>,
+    trial: impl AsyncFn(Tuning) -> Result<f64>,
+) -> Result<Tuning> {
+    let mut best = (0.0, candidates[0]);
+    let tries = match candidates.len() {
+        1 => 0,
+        2 => 2,
+        _ => 1,
+    };
+    for tuning in candidates.repeat(tries) {
+        let rate = trial(tuning).await?;
+        if rate > best.0 {
+            best = (rate, tuning);
         }
     }
-    trials.sort_by(|a, b| b.0.total_cmp(&a.0));
-    Ok(trials[0].1)
+    Ok(best.1)
+}
+
+async fn refusal_rate(lab: &Lab, design: Design, tuning: Tuning, length: Duration) -> Result<f64> {
+    let (rig, _) = sell_out(lab, design, tuning).await?;
+    Ok(traffic::run(&rig, Load::lasting(length, CONNECTIONS), buy_hot).await?.report.answer_rate())
+}
+
+async fn enter(lab: &Lab, design: Design) -> Result<Entrant> {
+    let selling = async |tuning| {
+        let rig = lab.deploy(design, tuning, PLENTY).await?;
+        let run = traffic::run(&rig, Load::lasting(SHORT, CONNECTIONS), buy_hot).await?;
+        Ok(if design == Design::Empty { run.report.rate(201) } else { run.committed_rate })
+    };
+    let tuning = tune(design.tunings(), selling).await?;
+    // Refusals take no lock, so the small pool that is best for selling would hold them back.
+    let refusal_tuning = match design {
+        Design::RedisLua => {
+            tune(design.tunings(), async |tuning| refusal_rate(lab, design, tuning, SHORT).await)
+                .await?
+        }
+        Design::Empty | Design::RedisLuaDurable => tuning,
+        _ => Tuning { pool: 16, ..tuning },
+    };
+    Ok(Entrant {
+        design,
+        tuning,
+        refusal_tuning,
+        runs: vec![],
+        retries: vec![],
+        refusal_rates: vec![],
+    })
 }
 
 /// Takes the designs in turn, round after round, so that a noisy moment favours none.
 async fn race(lab: &Lab, designs: &[Design]) -> Result<Vec<Entrant>> {
     let mut entrants = Vec::new();
     for &design in designs {
-        let tuning = tune(lab, design).await?;
-        entrants.push(Entrant {
-            design,
-            tuning,
-            runs: vec![],
-            retries: vec![],
-            refusal_rates: vec![],
-        });
+        entrants.push(enter(lab, design).await?);
     }
     for _ in 0..lab.rounds {
-        for Entrant { design, tuning, runs, retries, refusal_rates } in &mut entrants {
+        for Entrant { design, tuning, refusal_tuning, runs, retries, refusal_rates } in
+            &mut entrants
+        {
             let rig = lab.deploy(*design, *tuning, PLENTY).await?;
             let run = traffic::run(&rig, lab.load(), buy_hot).await?;
             let answered = run.report.count(201);
@@ -84,27 +117,40 @@ async fn race(lab: &Lab, designs: &[Design]) -> Result<Vec<Entrant>> {
             runs.push(run);
             drop(rig);
 
-            let (rig, _) = sell_out(lab, *design, *tuning).await?;
-            let load = Load::lasting(lab.run_length / 2, CONNECTIONS);
-            refusal_rates.push(traffic::run(&rig, load, buy_hot).await?.report.answer_rate());
+            refusal_rates
+                .push(refusal_rate(lab, *design, *refusal_tuning, lab.run_length / 2).await?);
         }
     }
     Ok(entrants)
 }
 
-/// Offers `SCARCE` units to as many buyers, every tenth of whom tries ten times more. Returns the
-/// number of orders that resulted.
+/// Offers `SCARCE` units to buyers who may have exactly that many: 50 who try 20 times each for
+/// their two, among 900 who try once. Returns the number of orders that resulted.
 async fn sell_out(lab: &Lab, design: Design, tuning: Tuning) -> Result<(Rig, u64)> {
     let rig = lab.deploy(design, tuning, SCARCE as i64).await?;
     let visit = async |connection: &mut Connection<'_>, number: u64| {
-        let buyer = if number % 20 < 10 { number / 20 * 20 } else { number };
+        let buyer = if number % 38 < 20 { number / 38 * 38 } else { number };
         let order = traffic::order(&format!("buyer-{buyer}"), &[HOT]);
         connection.post("/v1/orders", Some(&random_name()), &order).await;
     };
-    let load = Load { visits: 2 * SCARCE, ..Load::lasting(Duration::MAX, CONNECTIONS) };
+    let load = Load { visits: 50 * 38, ..Load::lasting(Duration::MAX, CONNECTIONS) };
     traffic::run(&rig, load, visit).await?;
     let orders = rig.orders().await?;
     Ok((rig, orders))
+}
+
+/// Units oversold, buyers over their limit, and units left although a buyer was refused. Half of
+/// the stock is offered in a second sale, so that demand exceeds it.
+async fn exactness(lab: &Lab, design: Design, tuning: Tuning) -> Result<(u64, i64, u64)> {
+    let (rig, orders) = sell_out(lab, design, tuning).await?;
+    let greedy =
+        "SELECT count(*) FROM (SELECT FROM stockade.orders GROUP BY buyer HAVING count(*) > 2) b";
+    let over_limit = connect(&rig.database_url).await?.query_one(greedy, &[]).await?.get(0);
+    let more = Load { visits: SCARCE, ..Load::lasting(Duration::MAX, CONNECTIONS) };
+    drop(rig);
+    let rig = lab.deploy(design, tuning, SCARCE as i64 / 2).await?;
+    traffic::run(&rig, more, buy_hot).await?;
+    Ok((rig.orders().await?.saturating_sub(SCARCE / 2), over_limit, SCARCE.saturating_sub(orders)))
 }
 
 /// Kills the store that decides, in mid-run, and counts the answered orders that never reach
@@ -135,6 +181,7 @@ async fn lost_in_a_crash(lab: &mut Lab, design: Design, tuning: Tuning) -> Resul
     let (report, restarted) =
         tokio::join!(Load::lasting(SHORT, CONNECTIONS).run(&targets, visit), crash);
     report.map_err(anyhow::Error::from).and(restarted)?;
+    ensure!(!answered.borrow().is_empty(), "{design:?} answered no order before the crash");
     traffic::drain(&rig).await;
     let lost = "SELECT count(*) FROM (SELECT unnest($1::text[]) EXCEPT SELECT buyer FROM stockade.orders) lost";
     Ok(connect(&rig.database_url).await?.query_one(lost, &[&answered.into_inner()]).await?.get(0))
@@ -234,21 +281,23 @@ pub async fn all(lab: &mut Lab, findings: &mut Findings) -> Result<()> {
     ratios(lab, &entrants, findings).await?;
 
     findings.table(
-        "Design | Oversold | Refused with stock left | Lost in a crash | ms at 1,000/s | ms at 25,000/s",
+        "Design | Oversold | Buyers over their limit | Refused with stock left | Lost in a crash | ms at 1,000/s | ms at 25,000/s",
     );
     let mut bars = Vec::new();
     for entrant in entrants.iter().filter(|entrant| entrant.design != Design::Empty) {
         let Entrant { design, tuning, .. } = *entrant;
-        let (_, orders) = sell_out(lab, design, tuning).await?;
-        let (oversold, unsold) = (orders.saturating_sub(SCARCE), SCARCE.saturating_sub(orders));
+        let (oversold, over_limit, unsold) = exactness(lab, design, entrant.refusal_tuning).await?;
         let lost = lost_in_a_crash(lab, design, tuning).await?;
         let slow = at_fixed_rate(lab, entrant, 1000.0).await?;
         let fast = at_fixed_rate(lab, entrant, 25_000.0).await?;
-        findings
-            .row(format!("{} | {oversold} | {unsold} | {lost} | {slow} | {fast}", design.label()));
+        findings.row(format!(
+            "{} | {oversold} | {over_limit} | {unsold} | {lost} | {slow} | {fast}",
+            design.label()
+        ));
         let flaws = [
             (oversold > 0, "oversold"),
             (lost > 0, "lost orders"),
+            (over_limit > 0, "broke the buyer limit"),
             (unsold > 0, "left stock unsold"),
         ];
         let flaw = flaws.into_iter().find_map(|(seen, flaw)| seen.then_some(flaw));

@@ -2,6 +2,7 @@
 
 mod crowd;
 mod designs;
+mod generator;
 mod growth;
 mod operator;
 mod overload;
@@ -32,6 +33,8 @@ pub enum Section {
     Operator,
     /// The waiting room, the public view and buyer tokens
     Crowd,
+    /// The load generator against wrk
+    Generator,
 }
 
 impl Section {
@@ -47,6 +50,7 @@ impl Section {
             Self::Searches => growth::searches(lab, &mut findings).await?,
             Self::Operator => operator::run(lab, &mut findings).await?,
             Self::Crowd => crowd::run(lab, &mut findings).await?,
+            Self::Generator => generator::run(lab, &mut findings).await?,
         }
         Ok(findings)
     }

@@ -81,6 +81,8 @@ pub struct Connection<'a> {
     buffer: Vec<u8>,
     /// Sent with each request. It starts as the target's; an empty one is left out.
     pub token: String,
+    /// Sent as `X-Forwarded-For`, to stand for a proxy with many clients behind it.
+    pub forwarded_for: Option<std::net::Ipv4Addr>,
     /// When the next request should have been sent, if that is past.
     pub(super) waiting_since: Option<Instant>,
 }
@@ -101,6 +103,7 @@ impl<'a> Connection<'a> {
             stream,
             buffer: Vec::with_capacity(1024),
             token,
+            forwarded_for: None,
             waiting_since: None,
         })
     }
@@ -149,6 +152,9 @@ impl<'a> Connection<'a> {
         write!(out, "{method} {base_path}{path} HTTP/1.1\r\nHost: {host}\r\n")?;
         if !self.token.is_empty() {
             write!(out, "Authorization: Bearer {}\r\n", self.token)?;
+        }
+        if let Some(address) = self.forwarded_for {
+            write!(out, "X-Forwarded-For: {address}\r\n")?;
         }
         if let Some(key) = key {
             write!(out, "Idempotency-Key: {key}\r\n")?;

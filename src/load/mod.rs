@@ -23,8 +23,8 @@ pub struct Load {
     /// It ends after this long or this many visits, whichever is first.
     pub duration: Duration,
     pub visits: u64,
-    /// Visits begin at this rate a second, however slow the answers, and time spent waiting for a
-    /// free connection counts as latency. Without it, each follows the last on its connection.
+    /// Visits begin at this rate a second, however slow the answers, and latency counts from when
+    /// each was due, the timer's own millisecond included. Without it, each follows the last on its connection.
     pub rate: Option<f64>,
 }
 
@@ -63,11 +63,13 @@ impl Load {
                 let number = next.replace(next.get() + 1);
                 if let Some(rate) = self.rate {
                     let due = Duration::from_secs_f64(number as f64 / rate);
-                    match due.checked_sub(started.elapsed()) {
-                        _ if due >= self.duration => break,
-                        Some(early) => tokio::time::sleep(early).await,
-                        None => connection.waiting_since = Some(started + due),
+                    if due >= self.duration {
+                        break;
                     }
+                    if due > started.elapsed() {
+                        tokio::time::sleep_until(started + due).await;
+                    }
+                    connection.waiting_since = Some(started + due);
                 }
                 visit(connection, number).await;
             }
