@@ -1,6 +1,7 @@
 //! Webhooks, sent to a receiver that each test runs.
 
 mod receiver;
+mod transport;
 
 use std::collections::BTreeSet;
 
@@ -115,6 +116,8 @@ async fn a_redirect_is_not_followed_and_its_dead_letter_can_be_sent_again() {
         (&Value::Null, &order["id"])
     );
     assert_eq!(receiver.wait_for(2).await.len(), 2);
+    let warning = "webhooks to default became dead letters: 1. Last error: answered 307";
+    eventually(warning, async || shop.process.log().contains(warning).then_some(())).await;
 
     let again = format!("/v1/admin/webhooks/failed/{}/redeliver", letter["id"]);
     assert_eq!(shop.post(&again, json!({})).await.expect(200), json!({"queued": 1}));
