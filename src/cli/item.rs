@@ -134,7 +134,8 @@ const HISTORY: &[Column] = &[
     ("Available", "available_change"),
     ("Held", "held_change"),
     ("Sold", "sold_change"),
-    ("Orders", "order_ids"),
+    ("Orders", "orders"),
+    ("First order", "order_ids/0"),
     ("Reason", "reason"),
 ];
 

@@ -39,7 +39,7 @@ fn lines(mut table: Table) -> Vec<String> {
 }
 
 fn field<'a>(value: &'a Value, path: &str) -> &'a Value {
-    path.split('/').fold(value, |value, name| &value[name])
+    value.pointer(&format!("/{path}")).unwrap_or(&Value::Null)
 }
 
 pub fn cell(value: &Value, path: &str) -> String {

@@ -64,6 +64,20 @@ async fn resuming_a_sale_that_has_ended_fails_and_says_how_to_reopen_it() {
 }
 
 #[tokio::test]
+async fn history_counts_every_order_of_a_change_however_few_it_names() {
+    let shop = Shop::open().await;
+    shop.add_item("PEN", 500, json!({})).await;
+    let order = |_| with(cart("mara", &[("PEN", 1)]), json!({"idempotency_key": new_key()}));
+    let orders: Vec<_> = (0..500).map(order).collect();
+    shop.post("/v1/orders/batch", json!({"orders": orders})).await.expect(200);
+
+    let history = Operator::at(&shop).run("item history PEN").await.succeeded().stdout;
+    let rows: Vec<_> = history.lines().map(words).filter(|row| row[1] == "placed").collect();
+    assert_eq!(rows.iter().map(|row| row[5].parse::<u32>().unwrap()).sum::<u32>(), 500);
+    assert!(rows.iter().all(|row| row[6].len() == 32), "{history}");
+}
+
+#[tokio::test]
 async fn a_mistake_fails_and_names_its_cause() {
     let shop = Shop::open().await;
     shop.add_item("PEN", 1, json!({})).await;

@@ -92,7 +92,7 @@ async fn an_operator_runs_a_whole_sale_from_the_command_line() {
             "mara|LP-1|2|1|69.80|34.90|pay-1"
         ]
     );
-    operator.run("item history LP-1").await.says("restocked 4 0 0 - cellar");
+    operator.run("item history LP-1").await.says("restocked 4 0 0 0 - cellar");
     operator.run("webhook failed").await.says("No failed webhooks.");
     operator.run("audit").await.says("Every count agrees");
     assert_eq!(shop.counts("LP-1").await, [5, 0, 2]);

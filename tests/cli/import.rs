@@ -24,7 +24,7 @@ async fn an_existing_count_changes_only_with_add_or_set_and_never_for_a_blank() 
     operator.import(file, "--set").await.says("2 updated");
     assert_eq!(available().await, [10, 10, 0]);
     assert_eq!(shop.counts("OAK").await, [10, 0, 3]);
-    operator.run("item history OAK").await.says("restocked 10 0 0 - lorry");
+    operator.run("item history OAK").await.says("restocked 10 0 0 0 - lorry");
     shop.assert_audit_is_clean().await;
 }
 

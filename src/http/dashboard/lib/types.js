@@ -21,7 +21,7 @@
 
 /**
  * @typedef {{ created_at: string, cause: string, available_change: number, held_change: number,
- *   sold_change: number, order_ids: string[], reason: string | null }} StockChange
+ *   sold_change: number, orders: number, order_ids: string[], reason: string | null }} StockChange
  */
 
 /** @typedef {Units & { refunded: number, unit_price: Money | null }} Line */

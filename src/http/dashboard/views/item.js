@@ -47,8 +47,8 @@ export const itemView = {
 /** @param {StockChange[]} changes */
 function historyTable(changes) {
   /** @param {StockChange} change */
-  const detail = ({ order_ids: [first, ...others], reason }) =>
-    first ? [orderLink(first), others.length > 0 && ` and ${plural(others.length, "other")}`] : reason;
+  const detail = ({ orders, order_ids: [first], reason }) =>
+    first ? [orderLink(first), orders > 1 && ` and ${plural(orders - 1, "other")}`] : reason;
   return table(changes, (change) => change.created_at + change.cause, [
     ["Cause", (change) => [words(change.cause), h("small", {}, detail(change))]],
     ["When", (change) => time(change.created_at), "wide"],
