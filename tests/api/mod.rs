@@ -95,3 +95,4 @@ fn count_of(answers: &[Answer], status: u16) -> usize {
 fn code_blocks(page: &str) -> impl Iterator<Item = (&str, &str)> {
     page.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap())
 }
+mod workers;
