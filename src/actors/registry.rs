@@ -24,7 +24,7 @@ const IDLE_PERIOD: Duration = Duration::from_secs(30);
 pub struct Registry {
     pub(super) items: HashMap<Sku, Entry>,
     max_items: usize,
-    pub(super) crew: Rc<Crew>,
+    crew: Rc<Crew>,
     metrics: Arc<Metrics>,
 }
 

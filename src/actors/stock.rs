@@ -21,7 +21,7 @@ pub struct StockActor {
     lease: Option<Lease>,
     /// Groups that are with a writer or the checker.
     groups_out: usize,
-    crew: Rc<Crew>,
+    pub(super) crew: Rc<Crew>,
     registry: Addr<Registry>,
 }
 

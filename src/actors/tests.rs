@@ -26,14 +26,23 @@ enum Panic {
 }
 message!(Panic);
 
+// It takes the path of an order, and so arrives after those that were sent before it.
 impl Handler<Panic> for Registry {
+    type Result = ();
+
+    fn handle(&mut self, victim: Panic, _: &mut Context<Self>) {
+        self.items.values().for_each(|entry| entry.actor.do_send(victim));
+    }
+}
+
+impl Handler<Panic> for StockActor {
     type Result = ();
 
     fn handle(&mut self, victim: Panic, _: &mut Context<Self>) {
         match victim {
             Panic::Writer => self.crew.writers.of(Lane::of(SKU)).send(victim),
             Panic::Checker => self.crew.checker.send(victim),
-            Panic::Stock => self.items.values().for_each(|entry| entry.actor.do_send(victim)),
+            Panic::Stock => panic!("as the test asked"),
         }
     }
 }
@@ -49,7 +58,7 @@ macro_rules! panics {
         }
     )+};
 }
-panics!(OrderWriter, Checker, StockActor);
+panics!(OrderWriter, Checker);
 
 fn order(buyer: usize) -> Command {
     Command::Place(Placement {
@@ -64,13 +73,6 @@ fn order(buyer: usize) -> Command {
         from_buyer: false,
         admitted_to: None,
     })
-}
-
-/// Returns once messages have had the turns to pass from the desk to a writer.
-async fn settle(engine: &Engine) {
-    for _ in 0..4 {
-        engine.registry.send(super::registry::Arrivals(Vec::new())).await.unwrap();
-    }
 }
 
 fn is_unknown(verdict: &Verdict) -> bool {
@@ -107,13 +109,15 @@ async fn an_actor_that_panics_is_replaced_and_its_callers_are_answered() {
             tokio::time::sleep(Duration::from_millis(5)).await;
         }
         first_tries.extend(buyers.clone().skip(1).map(|buyer| desk.submit(order(buyer))));
-        settle(&engine).await;
-        engine.registry.send(victim).await.unwrap();
-        settle(&engine).await;
+        // Queued behind the task with which the desk sends them on.
+        let registry = engine.registry.clone();
+        actix::spawn(async move { registry.do_send(victim) }).await.unwrap();
+        // The checker has nothing queued to lose: an item sends it one group at a time.
+        if !matches!(victim, Panic::Checker) {
+            assert!(is_unknown(&first_tries.pop().unwrap().await));
+        }
         blocker.batch_execute("COMMIT").await.unwrap();
-        let first_tries = futures_util::future::join_all(first_tries).await;
-        // The checker has nothing queued: an item sends it one group at a time.
-        assert_eq!(first_tries.iter().any(is_unknown), !matches!(victim, Panic::Checker));
+        futures_util::future::join_all(first_tries).await;
 
         for verdict in desk.submit_all(buyers.map(order).map(Ok)).await {
             match verdict {

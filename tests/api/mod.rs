@@ -21,6 +21,7 @@ mod search;
 mod start_up;
 mod stock;
 mod test_sales;
+mod workers;
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -95,4 +96,3 @@ fn count_of(answers: &[Answer], status: u16) -> usize {
 fn code_blocks(page: &str) -> impl Iterator<Item = (&str, &str)> {
     page.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap())
 }
-mod workers;
