@@ -37,7 +37,7 @@ use registry::Registry;
 
 /// The most that one message to a writer or the checker carries, by `Command::weight`.
 const GROUP_WEIGHT: usize = 1024;
-/// A batch stops taking groups at this weight. It then holds its locks for about 20 ms.
+/// A batch stops taking groups at this weight, which bounds how long it holds its locks.
 const BATCH_WEIGHT: usize = 4096;
 
 #[derive(Debug, Clone, Copy, Deserialize)]
