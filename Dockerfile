@@ -12,6 +12,7 @@ RUN mkdir src benches \
     && cargo build --release --locked
 
 COPY config/default.toml config/
+COPY dashboard dashboard
 COPY sql sql
 COPY src src
 # A copied file keeps its time, so cargo would take the stub's build for the newer.

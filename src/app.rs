@@ -16,8 +16,8 @@ use crate::{
     actors::Engine,
     http::{self, Crowd, State},
     metrics::Metrics,
+    postgres::Store,
     settings::Settings,
-    store::Store,
     webhooks,
 };
 

@@ -1,6 +1,6 @@
 //! Stockade sells scarce stock to a crowd, and says yes only after PostgreSQL has committed.
 //!
-//! Imports run one way: `cli -> app -> http -> settings -> actors -> store -> domain`. The library
+//! Imports run one way: `cli -> app -> http -> settings -> actors -> postgres -> domain`. The library
 //! exists for the binary, its tests and its benchmarks; the stable interfaces are HTTP and the
 //! command line.
 
@@ -12,8 +12,9 @@ pub mod http;
 pub mod load;
 pub mod local;
 pub mod metrics;
+pub mod postgres;
+pub mod redis_link;
 pub mod secret;
 pub mod settings;
 pub mod stock_file;
-pub mod store;
 pub mod webhooks;

@@ -6,13 +6,14 @@ use actix::{Actor, ActorFutureExt, AsyncContext, Context, Handler, WrapFuture};
 
 use super::{
     BATCH_WEIGHT,
+    gate::Claim,
+    pending::{PendingCommand, take_groups},
     respawn::message,
     stock::Receipt,
-    ticket::{Ticket, take_groups},
 };
 use crate::{
-    domain::{Claim, Command, Needs, Problem},
-    store::Store,
+    domain::{Command, Needs, Problem},
+    postgres::Store,
 };
 
 pub struct Checker {
@@ -22,14 +23,14 @@ pub struct Checker {
 }
 
 pub struct Check {
-    pub tickets: Vec<Ticket>,
+    pub commands: Vec<PendingCommand>,
     pub receipt: Receipt,
 }
 message!(Check);
 
-impl AsMut<Vec<Ticket>> for Check {
-    fn as_mut(&mut self) -> &mut Vec<Ticket> {
-        &mut self.tickets
+impl AsMut<Vec<PendingCommand>> for Check {
+    fn as_mut(&mut self) -> &mut Vec<PendingCommand> {
+        &mut self.commands
     }
 }
 
@@ -58,26 +59,26 @@ impl Checker {
 /// The snapshot is taken after every one of these requests arrived, so a refusal was true while
 /// its request was open.
 async fn screen(store: Store, checks: Vec<Check>) {
-    let tickets = checks.iter().flat_map(|check| &check.tickets);
-    let needs = Needs::of(tickets.map(|ticket| &*ticket.command));
+    let commands = checks.iter().flat_map(|check| &check.commands);
+    let needs = Needs::of(commands.map(|pending| &*pending.command));
     let snapshot = store.snapshot(&needs).await;
     let snapshot = snapshot.map_err(Problem::from);
-    for Check { tickets, mut receipt } in checks {
+    for Check { commands, mut receipt } in checks {
         if let Ok(ledger) = &snapshot {
             receipt.observe(ledger);
         }
-        for ticket in tickets {
-            let takes_stock = match (&snapshot, &*ticket.command) {
+        for pending in commands {
+            let takes_stock = match (&snapshot, &*pending.command) {
                 (Ok(ledger), Command::Place(placement)) => ledger.screen(placement),
                 (Ok(_), _) => Ok(false),
                 (Err(problem), _) => Err(problem.clone()),
             };
             match takes_stock {
                 Ok(takes_stock) => {
-                    let units = if takes_stock { ticket.units() } else { 0 };
-                    receipt.pass(ticket, units);
+                    let units = if takes_stock { pending.units() } else { 0 };
+                    receipt.pass(pending, units);
                 }
-                Err(problem) => ticket.answer(Err(problem)),
+                Err(problem) => pending.answer(Err(problem)),
             }
         }
     }

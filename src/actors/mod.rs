@@ -1,7 +1,7 @@
 //! The path of a command, from an HTTP worker to its commit and back.
 //!
 //! ```text
-//! Desk ──> Registry ──> StockActor ──────────> OrderWriter ──> PostgreSQL
+//! CommandSender ──> Registry ──> StockActor ──────────> OrderWriter ──> PostgreSQL
 //! (one per    │             └──> Checker ──┘       ^
 //!  worker)    └──── confirm, cancel, restock ──────┘
 //! ```
@@ -10,14 +10,15 @@
 //! reaches that thread, and leaves it, in groups.
 
 mod checker;
-mod desk;
+mod gate;
+mod pending;
 mod registry;
 mod respawn;
+mod sender;
 mod stock;
 mod sweep;
 #[cfg(test)]
 mod tests;
-mod ticket;
 mod writer;
 
 use std::sync::{Arc, Mutex};
@@ -26,12 +27,12 @@ use actix::{Addr, Arbiter, Context};
 use serde::Deserialize;
 use tokio::sync::{Semaphore, oneshot, watch};
 
-pub use desk::Desk;
+pub use sender::CommandSender;
 
 use crate::{
     domain::Policy,
     metrics::Metrics,
-    store::{Database, Store},
+    postgres::{Database, Store},
 };
 use registry::Registry;
 
@@ -52,7 +53,7 @@ pub struct Limits {
 #[derive(Clone)]
 pub struct Engine {
     registry: Addr<Registry>,
-    room: Arc<Room>,
+    permits: Arc<Permits>,
     feed_head: watch::Receiver<i64>,
     metrics: Arc<Metrics>,
     unstarted: Arc<Mutex<Option<Start>>>,
@@ -63,14 +64,14 @@ type Start = Box<dyn FnOnce(&Engine) + Send>;
 
 /// Mailboxes are unbounded, so every command carries a permit from here instead. Orders have a
 /// room apart, and cannot crowd out the commands that finish them.
-struct Room {
+struct Permits {
     limits: Limits,
     orders: Arc<Semaphore>,
     changes: Arc<Semaphore>,
 }
 
 impl Engine {
-    /// The actors start on the thread that first opens a [`Desk`], or calls [`Engine::start_here`].
+    /// The actors start on the thread that first opens a [`CommandSender`], or calls [`Engine::start_here`].
     pub fn new(
         database: Database,
         policy: Policy,
@@ -78,11 +79,11 @@ impl Engine {
         limits: Limits,
         metrics: Arc<Metrics>,
     ) -> Self {
-        let permits = |count: u32| Arc::new(Semaphore::new(count as usize));
-        let room = Arc::new(Room {
+        let semaphore = |count: u32| Arc::new(Semaphore::new(count as usize));
+        let permits = Arc::new(Permits {
             limits,
-            orders: permits(limits.waiting_orders),
-            changes: permits(limits.waiting_changes),
+            orders: semaphore(limits.waiting_orders),
+            changes: semaphore(limits.waiting_changes),
         });
         let (registry, mailbox) = actix::dev::channel::channel(0);
         let (head, feed_head) = watch::channel(0);
@@ -95,7 +96,7 @@ impl Engine {
             sweep::start(store, engine.clone(), head);
         };
         let unstarted = Arc::new(Mutex::new(Some(Box::new(start) as Start)));
-        Self { registry: Addr::new(registry), room, feed_head, metrics, unstarted }
+        Self { registry: Addr::new(registry), permits, feed_head, metrics, unstarted }
     }
 
     /// Starts the actors on this thread, unless they have started.
@@ -125,7 +126,7 @@ impl Engine {
 
     /// The orders and the other commands that are waiting for a verdict, by weight.
     pub fn queue_depths(&self) -> (usize, usize) {
-        let Room { limits, orders, changes } = &*self.room;
+        let Permits { limits, orders, changes } = &*self.permits;
         (
             limits.waiting_orders as usize - orders.available_permits(),
             limits.waiting_changes as usize - changes.available_permits(),

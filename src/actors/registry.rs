@@ -7,15 +7,15 @@ use foldhash::HashMap;
 
 use super::{
     checker::Checker,
+    pending::PendingCommand,
     respawn::{Respawning, message},
     stock::{Join, Lease, StockActor},
-    ticket::Ticket,
     writer::{Group, WriterPool},
 };
 use crate::{
     domain::{Command, Lane, Problem, Sku},
     metrics::Metrics,
-    store::Store,
+    postgres::Store,
 };
 
 /// An actor that got no order in one whole period stops.
@@ -41,7 +41,7 @@ pub struct Entry {
     recently_used: bool,
 }
 
-pub struct Arrivals(pub Vec<Ticket>);
+pub struct Arrivals(pub Vec<PendingCommand>);
 message!(Arrivals);
 
 /// The SKU names no item, and nobody is waiting on it.
@@ -58,13 +58,13 @@ impl Registry {
         Self { items: HashMap::default(), max_items, crew, metrics: metrics.clone() }
     }
 
-    fn hand_over(&mut self, sku: Sku, tickets: Vec<Ticket>, registry: &Context<Self>) {
+    fn hand_over(&mut self, sku: Sku, commands: Vec<PendingCommand>, registry: &Context<Self>) {
         if !self.items.get(&sku).is_some_and(|entry| entry.actor.connected()) {
             if self.items.len() >= self.max_items {
                 self.items.retain(|_, entry| entry.lease.is_shared() && entry.actor.connected());
             }
             if self.items.len() >= self.max_items {
-                return tickets
+                return commands
                     .into_iter()
                     .for_each(|late| late.answer(Err(Problem::overloaded())));
             }
@@ -75,7 +75,7 @@ impl Registry {
         }
         if let Some(entry) = self.items.get_mut(&sku) {
             entry.recently_used = true;
-            entry.actor.do_send(Join { tickets, lease: entry.lease.clone() });
+            entry.actor.do_send(Join { commands, lease: entry.lease.clone() });
         }
     }
 
@@ -102,21 +102,21 @@ impl Actor for Registry {
 impl Handler<Arrivals> for Registry {
     type Result = ();
 
-    fn handle(&mut self, Arrivals(tickets): Arrivals, context: &mut Context<Self>) {
-        let mut lines: HashMap<Sku, Vec<Ticket>> = HashMap::default();
-        for ticket in tickets {
-            let lane = match &*ticket.command {
+    fn handle(&mut self, Arrivals(commands): Arrivals, context: &mut Context<Self>) {
+        let mut lines: HashMap<Sku, Vec<PendingCommand>> = HashMap::default();
+        for pending in commands {
+            let lane = match &*pending.command {
                 Command::Place(placement) => {
-                    lines.entry(placement.lines[0].sku.clone()).or_default().push(ticket);
+                    lines.entry(placement.lines[0].sku.clone()).or_default().push(pending);
                     continue;
                 }
                 Command::Change(order, _) => order.lane(),
                 Command::Restock(restocking) => Lane::of(&restocking.sku),
             };
-            self.crew.writers.of(lane).send(Group { tickets: vec![ticket], reservation: None });
+            self.crew.writers.of(lane).send(Group { commands: vec![pending], reservation: None });
         }
-        for (sku, tickets) in lines {
-            self.hand_over(sku, tickets, context);
+        for (sku, commands) in lines {
+            self.hand_over(sku, commands, context);
         }
     }
 }

@@ -6,16 +6,17 @@ use actix::{Actor, Addr, AsyncContext, Context, Handler};
 
 use super::{
     GROUP_WEIGHT,
+    gate::{Gate, Route},
+    pending::PendingCommand,
     registry::{Crew, Registry, Unknown},
     respawn::message,
-    ticket::Ticket,
     writer::Group,
 };
-use crate::domain::{Gate, Lane, Ledger, Offer, Route, Sku};
+use crate::domain::{Lane, Ledger, Offer, Sku};
 
 pub struct StockActor {
     sku: Sku,
-    gate: Gate<Ticket>,
+    gate: Gate<PendingCommand>,
     /// Fixed once the item is known, because one writer's queue is what keeps orders in order.
     lane: Option<Lane>,
     lease: Option<Lease>,
@@ -36,7 +37,7 @@ impl Lease {
 }
 
 pub struct Join {
-    pub tickets: Vec<Ticket>,
+    pub commands: Vec<PendingCommand>,
     pub lease: Lease,
 }
 message!(Join);
@@ -47,7 +48,7 @@ pub struct Report {
     offer: Option<Offer>,
     /// After a write, the units that were reserved; after a check, those that `survivors` claim.
     units: i64,
-    survivors: Vec<Ticket>,
+    survivors: Vec<PendingCommand>,
 }
 message!(Report);
 
@@ -66,11 +67,11 @@ impl Receipt {
         }
     }
 
-    /// Hands back a ticket that a check could not refuse.
-    pub fn pass(&mut self, ticket: Ticket, units: i64) {
+    /// Hands back a command that a check could not refuse.
+    pub fn pass(&mut self, pending: PendingCommand, units: i64) {
         if let Some(report) = &mut self.report {
             report.units += units;
-            report.survivors.push(ticket);
+            report.survivors.push(pending);
         }
     }
 }
@@ -92,9 +93,9 @@ impl StockActor {
         while let Some(route) = self.gate.next(GROUP_WEIGHT) {
             match route {
                 Route::Write { claims, units } => self.write(claims, units, context),
-                Route::Check(tickets) => {
+                Route::Check(commands) => {
                     let receipt = self.receipt(true, 0, context);
-                    self.crew.checker.send(super::checker::Check { tickets, receipt });
+                    self.crew.checker.send(super::checker::Check { commands, receipt });
                 }
             }
         }
@@ -106,10 +107,10 @@ impl StockActor {
         }
     }
 
-    fn write(&mut self, tickets: Vec<Ticket>, units: i64, context: &Context<Self>) {
+    fn write(&mut self, commands: Vec<PendingCommand>, units: i64, context: &Context<Self>) {
         let reservation = Some(self.receipt(false, units, context));
         let lane = self.lane.unwrap_or_else(|| Lane::of(&self.sku));
-        self.crew.writers.of(lane).send(Group { tickets, reservation });
+        self.crew.writers.of(lane).send(Group { commands, reservation });
     }
 
     fn receipt(&mut self, was_check: bool, units: i64, context: &Context<Self>) -> Receipt {
@@ -126,9 +127,9 @@ impl Actor for StockActor {
 impl Handler<Join> for StockActor {
     type Result = ();
 
-    fn handle(&mut self, Join { tickets, lease }: Join, context: &mut Context<Self>) {
+    fn handle(&mut self, Join { commands, lease }: Join, context: &mut Context<Self>) {
         self.lease = Some(lease);
-        self.gate.join(tickets);
+        self.gate.join(commands);
         self.advance(context);
     }
 }

@@ -5,10 +5,10 @@ use std::{panic::AssertUnwindSafe, time::Duration};
 use futures_util::{FutureExt, future::join_all};
 use tokio::sync::watch;
 
-use super::{Desk, Engine};
+use super::{CommandSender, Engine};
 use crate::{
     domain::{Change, Command, Order, Outcome},
-    store::{Result, Store},
+    postgres::{Result, Store},
 };
 
 const PERIOD: Duration = Duration::from_millis(100);
@@ -21,8 +21,8 @@ pub fn start(store: Store, engine: Engine, feed_head: watch::Sender<i64>) {
             .send_if_modified(|known| std::mem::replace(known, head.position) != head.position);
         Ok(head.more)
     }));
-    let desk = Desk::new(engine.clone());
-    actix::spawn(repeat("expiring holds", async move || expire(&store, &engine, &desk).await));
+    let sender = CommandSender::new(engine.clone());
+    actix::spawn(repeat("expiring holds", async move || expire(&store, &engine, &sender).await));
 }
 
 /// Runs `step` for ever, and without a pause while it says that there is more to do.
@@ -42,13 +42,13 @@ async fn repeat(job: &str, step: impl AsyncFn() -> Result<bool>) {
     }
 }
 
-async fn expire(store: &Store, engine: &Engine, desk: &Desk) -> Result<bool> {
+async fn expire(store: &Store, engine: &Engine, sender: &CommandSender) -> Result<bool> {
     // Half of the room is always left for callers' own commands.
-    let share = (engine.room.limits.waiting_changes / 2).max(1);
+    let share = (engine.permits.limits.waiting_changes / 2).max(1);
     let (due, more) = store.claim_due_holds(share.min(4096) as i32).await?;
     let mut lag_micros = 0;
     for holds in due.chunks(share as usize) {
-        let expiries = holds.iter().map(|&id| desk.submit(Command::Change(id, Change::Expire)));
+        let expiries = holds.iter().map(|&id| sender.submit(Command::Change(id, Change::Expire)));
         for outcome in join_all(expiries).await.into_iter().flatten() {
             if let Outcome::Order { order, .. } = outcome
                 && let Order { closed_at: Some(closed), expires_at: Some(due), .. } = *order

@@ -6,14 +6,14 @@ use actix::{Context, Handler};
 use serde_json::{from_value, json};
 
 use super::{
-    Desk, Engine, checker::Checker, registry::Registry, respawn::message, stock::StockActor,
-    writer::OrderWriter,
+    CommandSender, Engine, checker::Checker, registry::Registry, respawn::message,
+    stock::StockActor, writer::OrderWriter,
 };
 use crate::{
     domain::{Code, Command, Fingerprint, Lane, Outcome, Placement, Verdict},
     local::Postgres,
+    postgres::Store,
     settings::Settings,
-    store::Store,
 };
 
 const SKU: &str = "SHOE";
@@ -63,7 +63,7 @@ panics!(OrderWriter, Checker);
 fn order(buyer: usize) -> Command {
     Command::Place(Placement {
         buyer: buyer.to_string().parse().unwrap(),
-        print: Fingerprint::of(&buyer.to_string(), "key"),
+        fingerprint: Fingerprint::of(&buyer.to_string(), "key"),
         key: "key".parse().unwrap(),
         lines: from_value(json!([{"sku": SKU, "quantity": 1}])).unwrap(),
         hold_seconds: None,
@@ -91,10 +91,10 @@ async fn an_actor_that_panics_is_replaced_and_its_callers_are_answered() {
     store.create_item(&from_value(json!({"sku": SKU, "quantity": 25})).unwrap()).await.unwrap();
     let engine = Engine::new(database, settings.holds, 2, settings.limits, Arc::default());
     let thread = engine.start_apart().await;
-    let desk = Desk::new(engine.clone());
+    let sender = CommandSender::new(engine.clone());
     let (blocker, connection) = tokio_postgres::connect(&url, tokio_postgres::NoTls).await.unwrap();
     actix::spawn(connection);
-    desk.submit(order(0)).await.unwrap();
+    sender.submit(order(0)).await.unwrap();
 
     // One order is held up in the database while an actor panics. Those behind it are with the
     // writer while there is stock, and in the item's line once it runs out.
@@ -103,13 +103,13 @@ async fn an_actor_that_panics_is_replaced_and_its_callers_are_answered() {
         [(Panic::Writer, 1..11), (Panic::Stock, 11..41), (Panic::Checker, 41..51)]
     {
         blocker.batch_execute("BEGIN; LOCK stockade.items").await.unwrap();
-        let mut first_tries = vec![desk.submit(order(buyers.start))];
+        let mut first_tries = vec![sender.submit(order(buyers.start))];
         while blocker.query("SELECT FROM pg_locks WHERE NOT granted", &[]).await.unwrap().is_empty()
         {
             tokio::time::sleep(Duration::from_millis(5)).await;
         }
-        first_tries.extend(buyers.clone().skip(1).map(|buyer| desk.submit(order(buyer))));
-        // Queued behind the task with which the desk sends them on.
+        first_tries.extend(buyers.clone().skip(1).map(|buyer| sender.submit(order(buyer))));
+        // Queued behind the task with which the sender sends them on.
         let registry = engine.registry.clone();
         actix::spawn(async move { registry.do_send(victim) }).await.unwrap();
         // The checker has nothing queued to lose: an item sends it one group at a time.
@@ -119,7 +119,7 @@ async fn an_actor_that_panics_is_replaced_and_its_callers_are_answered() {
         blocker.batch_execute("COMMIT").await.unwrap();
         futures_util::future::join_all(first_tries).await;
 
-        for verdict in desk.submit_all(buyers.map(order).map(Ok)).await {
+        for verdict in sender.submit_all(buyers.map(order).map(Ok)).await {
             match verdict {
                 Ok(Outcome::Order { .. }) => sold += 1,
                 other => assert_eq!(other.unwrap_err().code, Code::AllHeld),

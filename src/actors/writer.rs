@@ -7,14 +7,14 @@ use actix::{Actor, ActorFutureExt, AsyncContext, Context, Handler, WrapFuture};
 
 use super::{
     BATCH_WEIGHT,
+    pending::{MAX_WAIT, PendingCommand, take_groups},
     respawn::{Respawning, message},
     stock::Receipt,
-    ticket::{MAX_WAIT, Ticket, take_groups},
 };
 use crate::{
     domain::{Command, Lane, Ledger, Problem, Verdict},
     metrics::Metrics,
-    store::{Error, Store},
+    postgres::{Error, Store},
 };
 
 pub struct WriterPool(Vec<Respawning<OrderWriter>>);
@@ -41,14 +41,14 @@ impl WriterPool {
 
 /// Commands to decide in this order. Those from a `StockActor` come with its reservation.
 pub struct Group {
-    pub tickets: Vec<Ticket>,
+    pub commands: Vec<PendingCommand>,
     pub reservation: Option<Receipt>,
 }
 message!(Group);
 
-impl AsMut<Vec<Ticket>> for Group {
-    fn as_mut(&mut self) -> &mut Vec<Ticket> {
-        &mut self.tickets
+impl AsMut<Vec<PendingCommand>> for Group {
+    fn as_mut(&mut self) -> &mut Vec<PendingCommand> {
+        &mut self.commands
     }
 }
 
@@ -76,8 +76,8 @@ impl OrderWriter {
 }
 
 async fn write(store: Store, metrics: Arc<Metrics>, groups: Vec<Group>) {
-    let tickets = groups.iter().flat_map(|group| &group.tickets);
-    let commands: Vec<_> = tickets.map(|ticket| &*ticket.command).collect();
+    let queued = groups.iter().flat_map(|group| &group.commands);
+    let commands: Vec<_> = queued.map(|pending| &*pending.command).collect();
     if commands.is_empty() {
         return;
     }
@@ -87,8 +87,11 @@ async fn write(store: Store, metrics: Arc<Metrics>, groups: Vec<Group>) {
     metrics.commit_seconds.observe(started.elapsed().as_secs_f64());
 
     let mut verdicts = verdicts.into_iter();
-    for Group { tickets, reservation } in groups {
-        tickets.into_iter().zip(&mut verdicts).for_each(|(ticket, verdict)| ticket.answer(verdict));
+    for Group { commands, reservation } in groups {
+        commands
+            .into_iter()
+            .zip(&mut verdicts)
+            .for_each(|(pending, verdict)| pending.answer(verdict));
         if let Some((mut receipt, ledger)) = reservation.zip(ledger.as_ref()) {
             receipt.observe(ledger);
         }

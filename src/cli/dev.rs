@@ -12,8 +12,8 @@ use serde_json::json;
 use crate::{
     app::{Replica, termination},
     local::{Postgres, Redis, kept_secret},
+    postgres::{self, Store},
     settings::{Settings, environment},
-    store::{self, Store},
 };
 
 const SAMPLE_SKU: &str = "SHOE-42";
@@ -72,7 +72,7 @@ async fn add_sample(settings: &Settings) -> Result<()> {
         json!({"sku": SAMPLE_SKU, "name": "Runner, size 42", "quantity": 100, "price": price});
     let store = Store::new(&settings.database()?, settings.holds, 1, 1);
     match store.create_item(&serde_json::from_value(item)?).await {
-        Ok(_) | Err(store::Error::Refused(_)) => Ok(()),
+        Ok(_) | Err(postgres::Error::Refused(_)) => Ok(()),
         Err(error) => Err(error.into()),
     }
 }

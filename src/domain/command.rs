@@ -45,7 +45,7 @@ pub struct Placement {
     pub buyer: Buyer,
     pub key: Key,
     /// Of `buyer` and `key`.
-    pub print: Fingerprint,
+    pub fingerprint: Fingerprint,
     pub lines: Lines,
     pub hold_seconds: Option<HoldSeconds>,
     pub confirm: bool,

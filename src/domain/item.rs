@@ -53,7 +53,7 @@ impl Listing<'_> {
 
     /// The units that stock and capacity allow now.
     pub fn available(&self) -> i64 {
-        self.item.available.min(self.sale.map_or(i64::MAX, Sale::room))
+        self.item.available.min(self.sale.map_or(i64::MAX, Sale::remaining_capacity))
     }
 
     /// Whether nothing would be available even if every hold lapsed.
@@ -79,7 +79,7 @@ impl Listing<'_> {
 
     /// `earlier` is what the order's earlier lines take of the sale's capacity.
     pub(super) fn check_stock(&self, quantity: i64, earlier: i64) -> Result<(), Problem> {
-        let room = self.sale.map_or(i64::MAX, Sale::room) - earlier;
+        let room = self.sale.map_or(i64::MAX, Sale::remaining_capacity) - earlier;
         let available = self.item.available.min(room);
         let problem = if quantity <= available {
             return Ok(());

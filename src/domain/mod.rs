@@ -2,43 +2,28 @@
 
 mod command;
 mod event;
-mod fingerprint;
-mod gate;
-mod id;
 mod item;
 mod ledger;
-mod money;
-mod number;
 mod order;
 mod pass;
 mod problem;
-mod reach;
 mod sale;
 mod storefront;
-mod strict;
-mod text;
-mod time;
+mod values;
 
 pub use command::*;
 pub use event::*;
-pub use fingerprint::*;
-pub use gate::*;
-pub use id::*;
 pub use item::*;
 pub use ledger::*;
-pub use money::*;
-pub use number::*;
 pub use order::*;
 pub use pass::*;
 pub use problem::*;
 pub use sale::*;
 pub use storefront::*;
-pub use strict::at_most;
-pub use text::*;
-pub use time::*;
+pub use values::*;
 
 use serde::{Deserialize, Deserializer};
-use strict::strictly;
+use values::{schema, strictly};
 
 /// Tells a field that was sent, perhaps as `null`, from one that was left out.
 fn sent<'de, T: Deserialize<'de>, D: Deserializer<'de>>(field: D) -> Result<Option<T>, D::Error> {
@@ -51,72 +36,3 @@ fn patch<T: Clone>(setting: &mut T, sent: &Option<T>) {
         setting.clone_from(value);
     }
 }
-
-/// Describes a type to OpenAPI with a hand-made schema.
-macro_rules! schema {
-    ($name:ident, $schema:expr) => {
-        impl utoipa::ToSchema for $name {}
-
-        impl utoipa::PartialSchema for $name {
-            fn schema() -> utoipa::openapi::RefOr<utoipa::openapi::Schema> {
-                let build: fn(utoipa::openapi::ObjectBuilder) -> utoipa::openapi::ObjectBuilder =
-                    $schema;
-                build(utoipa::openapi::ObjectBuilder::new()).into()
-            }
-        }
-    };
-}
-use schema;
-
-/// Stores a type in PostgreSQL as another one.
-macro_rules! stored_as {
-    ($name:ident, $stored:ty, $to:expr, $from:expr) => {
-        impl postgres_types::ToSql for $name {
-            fn to_sql(
-                &self,
-                column: &postgres_types::Type,
-                out: &mut bytes::BytesMut,
-            ) -> Result<postgres_types::IsNull, Box<dyn std::error::Error + Sync + Send>> {
-                fn convert<'a>(value: &'a $name) -> $stored {
-                    let to: fn(&'a $name) -> $stored = $to;
-                    to(value)
-                }
-                convert(self).to_sql(column, out)
-            }
-
-            fn accepts(column: &postgres_types::Type) -> bool {
-                <$name as postgres_types::FromSql>::accepts(column)
-            }
-
-            postgres_types::to_sql_checked!();
-        }
-
-        impl<'a> postgres_types::FromSql<'a> for $name {
-            fn from_sql(
-                column: &postgres_types::Type,
-                raw: &'a [u8],
-            ) -> Result<Self, Box<dyn std::error::Error + Sync + Send>> {
-                let from: fn($stored) -> Option<$name> = $from;
-                from(<$stored>::from_sql(column, raw)?)
-                    .ok_or_else(|| concat!("not a valid ", stringify!($name)).into())
-            }
-
-            fn accepts(column: &postgres_types::Type) -> bool {
-                <$stored as postgres_types::FromSql>::accepts(column)
-            }
-        }
-    };
-}
-use stored_as;
-
-/// Reads a type from a JSON or query string through its `FromStr`.
-macro_rules! deserialize_from_str {
-    ($name:ident) => {
-        impl<'de> serde::Deserialize<'de> for $name {
-            fn deserialize<D: serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-                input.deserialize_str($crate::domain::text::Parse(std::marker::PhantomData))
-            }
-        }
-    };
-}
-use deserialize_from_str;

@@ -71,7 +71,7 @@ impl Sale {
     }
 
     /// The units that its capacity still allows.
-    pub fn room(&self) -> i64 {
+    pub fn remaining_capacity(&self) -> i64 {
         self.capacity.map_or(i64::MAX, |capacity| (capacity.get() - self.held - self.sold).max(0))
     }
 

@@ -38,7 +38,7 @@ impl Storefront {
 
     fn units(&self, counts: impl Fn(&Listing) -> bool) -> i64 {
         let available = self.listings().filter(counts).map(|listing| listing.item.available);
-        available.fold(0, i64::saturating_add).min(self.sale.room())
+        available.fold(0, i64::saturating_add).min(self.sale.remaining_capacity())
     }
 
     /// Whether there is nothing to wait for but a restock. Before the start, stock may be to come.

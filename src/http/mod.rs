@@ -1,29 +1,14 @@
-//! The HTTP interface: one file per resource, and `routes` to list them.
+//! The HTTP interface: the server, and what all of its `routes` share.
 
 mod auth;
 mod body;
-mod buyer_token;
-mod buyers;
 mod cors;
 mod crowd;
-mod dashboard;
 mod document;
 mod endpoint;
-mod events;
 mod extract;
-mod health;
-mod import;
-mod items;
-mod lifecycle;
-mod orders;
-mod overview;
-mod placing;
-mod public;
-mod queue;
 mod reply;
 mod routes;
-mod sales;
-mod webhooks;
 
 use std::{io, net::SocketAddr, sync::Arc, time::Duration};
 
@@ -45,11 +30,11 @@ pub use document::openapi;
 use cors::Cors;
 
 use crate::{
-    actors::{Desk, Engine},
+    actors::{CommandSender, Engine},
     domain::Problem,
     metrics::Metrics,
+    postgres::Store,
     settings::{Origin, Settings},
-    store::Store,
 };
 
 /// How long a body may take to arrive, and then a request to be answered.
@@ -131,14 +116,14 @@ pub fn listen(settings: &Settings, state: State) -> io::Result<(Server, SocketAd
         let observer = std::rc::Rc::new(state.clone());
         App::new()
             .app_data(state.clone())
-            .app_data(Data::new(Desk::new(state.engine.clone())))
+            .app_data(Data::new(CommandSender::new(state.engine.clone())))
             .app_data(Data::new(crowd::Usher::new(&state.crowd)))
             .app_data(PathConfig::default().error_handler(extract::bad_path))
             .configure(|config| routes::mount(config, &state))
             .wrap_fn(move |request, routes| {
                 let state = observer.clone();
                 let cors = Cors::of(&state.origins, request.request());
-                let response = match public::shortcut(request.request(), &state) {
+                let response = match routes::public::shortcut(request.request(), &state) {
                     Some(response) => Either::Left(ok(request.into_response(response))),
                     None => Either::Right(routes.call(request)),
                 };

@@ -73,7 +73,7 @@ impl<T: Serialize> Page<T> {
     /// Fetches one row more than `limit`, to learn whether there is another page.
     pub async fn fetch<C: ToString>(
         limit: Option<PageSize>,
-        rows: impl AsyncFnOnce(i64) -> crate::store::Result<Vec<T>>,
+        rows: impl AsyncFnOnce(i64) -> crate::postgres::Result<Vec<T>>,
         cursor: impl FnOnce(&T) -> C,
     ) -> Reply {
         let limit = limit.unwrap_or_default().get();

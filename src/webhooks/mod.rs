@@ -18,7 +18,7 @@ pub use endpoint::Endpoint;
 use crate::{
     domain::{Event, Time},
     metrics::Metrics,
-    store::{self, Attempt, Delivery, Store},
+    postgres::{self, Attempt, Delivery, Store},
 };
 
 /// Deliveries claimed at once, and how many of them are in flight.
@@ -138,7 +138,7 @@ impl Courier {
         }
     }
 
-    async fn round(&self) -> store::Result<Round> {
+    async fn round(&self) -> postgres::Result<Round> {
         let claim = async |most: usize| {
             self.store.claim_deliveries(&self.name, most as i64, self.claim_seconds).await
         };
@@ -177,7 +177,7 @@ impl Courier {
     }
 
     /// Says whether there were any.
-    async fn queue_events(&self, most: usize) -> store::Result<bool> {
+    async fn queue_events(&self, most: usize) -> postgres::Result<bool> {
         let head = *self.feed_head.borrow();
         let cursor = self.store.webhook_cursor(&self.name).await?;
         if cursor >= head {

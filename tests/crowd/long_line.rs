@@ -2,7 +2,7 @@
 
 use stockade::{
     domain::{Buyer, Draw, Time},
-    store::{self, Errand, RedisServer, RoomSettings, Round, Standing, Visit},
+    redis_link::{self, Errand, RedisServer, RoomSettings, Round, Standing, Visit},
 };
 
 use super::*;
@@ -11,7 +11,7 @@ const CROWD: usize = 45_000;
 const EXACT: usize = 20_000;
 
 struct Room {
-    store: store::Redis,
+    store: redis_link::Redis,
     draw: Draw,
     seconds: i64,
     units: i64,

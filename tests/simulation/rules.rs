@@ -88,7 +88,7 @@ impl Run {
             Step::Place(cart) => Command::Place(Placement {
                 buyer: parse(cart.buyer),
                 key: parse(&cart.key),
-                print: stockade::domain::Fingerprint::of(cart.buyer, &cart.key),
+                fingerprint: stockade::domain::Fingerprint::of(cart.buyer, &cart.key),
                 lines: parse(&body["lines"]),
                 hold_seconds: parse(cart.hold),
                 confirm: cart.confirm,

@@ -4,6 +4,7 @@
 //! did, and ends as the [`Changes`] to store. A command that is refused leaves it as it was, except
 //! that a payment which bought nothing is kept, and a hold found overdue may expire.
 
+mod buyer_token;
 mod catalogue;
 mod changes;
 mod import;
@@ -205,7 +206,7 @@ impl Ledger {
 /// each joins the end of the indexes on ids, at half the cost. One buyer's keep their own order.
 fn ranks(commands: &[&Command]) -> Vec<u32> {
     let print = |command: &&Command| match command {
-        Command::Place(placement) => placement.print.buyer,
+        Command::Place(placement) => placement.fingerprint.buyer,
         _ => i64::MIN,
     };
     let mut sorted: Vec<_> = commands.iter().map(print).zip(0_usize..).collect();

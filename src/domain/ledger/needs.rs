@@ -30,7 +30,9 @@ impl Needs {
         let (mut needs, mut placements) = (Self::default(), Vec::new());
         for command in commands {
             match command {
-                Command::Place(placement) => placements.push((placement.print.buyer, placement)),
+                Command::Place(placement) => {
+                    placements.push((placement.fingerprint.buyer, placement))
+                }
                 Command::Change(id, change) => needs.add_change(*id, change),
                 Command::Restock(restocking) => {
                     needs.restock_skus.push(restocking.sku.clone());
@@ -52,8 +54,8 @@ impl Needs {
         self.payment_references.extend(placement.payment_reference.clone());
         for line in placement.lines.iter() {
             self.buyers.extend([&placement.buyer, "\n"]);
-            self.buyer_prints.push(placement.print.buyer);
-            self.key_prints.push(placement.print.key);
+            self.buyer_prints.push(placement.fingerprint.buyer);
+            self.key_prints.push(placement.fingerprint.key);
             self.line_skus.extend([&line.sku, "\n"]);
         }
     }

@@ -73,19 +73,19 @@ impl Ledger {
         }
 
         let order = Arc::new(order);
-        if self.returning_buyers.contains(&placement.print.buyer) {
+        if self.returning_buyers.contains(&placement.fingerprint.buyer) {
             self.known_buyers.insert(placement.buyer.clone());
         }
-        self.keys.insert(placement.print, order.id);
+        self.keys.insert(placement.fingerprint, order.id);
         self.orders.insert(order.id, order.clone());
-        self.journal.placed.push((placement.print, order.clone()));
+        self.journal.placed.push((placement.fingerprint, order.clone()));
         Ok(Outcome::Order { order, replayed: false })
     }
 
     fn assess(&self, placement: &Placement) -> Result<Assessment<'_>, Problem> {
         if let Some(order) = self.replay(placement)? {
             if placement.from_buyer {
-                self.check_reach_of(order)?;
+                self.check_token_covers_order(order)?;
             }
             return Ok(Assessment::Replay(order));
         }
@@ -98,7 +98,7 @@ impl Ledger {
         let total = Money::total(prices).map_err(|fault| Problem::invalid("lines", fault))?;
 
         if placement.from_buyer {
-            placement.lines.iter().try_for_each(|line| self.check_reach(&line.sku))?;
+            placement.lines.iter().try_for_each(|line| self.check_token_covers(&line.sku))?;
         }
         wanted.iter().try_for_each(|(listing, _)| listing.check_open(self.now))?;
         check_admission(placement, &wanted[0].0)?;
@@ -111,7 +111,7 @@ impl Ledger {
     }
 
     fn replay(&self, placement: &Placement) -> Result<Option<&Arc<Order>>, Problem> {
-        let Some(id) = self.keys.get(&placement.print) else {
+        let Some(id) = self.keys.get(&placement.fingerprint) else {
             return Ok(None);
         };
         let order = &self.orders[id];

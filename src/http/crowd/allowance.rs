@@ -11,7 +11,7 @@ use std::{
 use foldhash::{HashMap, quality::RandomState};
 
 use super::lock;
-use crate::store::Charge;
+use crate::redis_link::Charge;
 
 /// Asking Redis costs as much as answering a poll, so each replica grants one part in this many of
 /// a limit unasked. That is all that most subjects ever use.

@@ -10,8 +10,8 @@ use super::{
 };
 use crate::{
     domain::{Buyer, Code, Problem},
+    redis_link::Redis,
     settings::RateLimits,
-    store::Redis,
 };
 
 #[derive(Clone, Copy, Hash)]

@@ -21,8 +21,9 @@ pub use showcase::View;
 use crate::{
     domain::{Buyer, SaleId, Signer},
     metrics::Metrics,
+    postgres::Store,
+    redis_link::{RedisServer, RoomSettings},
     settings::{Proxy, Settings},
-    store::{RedisServer, RoomSettings, Store},
 };
 
 /// How many calls of one kind a worker may have under way.

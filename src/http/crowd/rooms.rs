@@ -10,7 +10,8 @@ use super::{Crowd, REDIS_CALLS, View, clock::Clock, gather::Gather, showcase::QU
 use crate::{
     domain::{Buyer, Code, Draw, Problem, SaleId, Verdict},
     metrics::Metrics,
-    store::{Census, Errand, Redis, Round, Standing, Store, Visit},
+    postgres::Store,
+    redis_link::{Census, Errand, Redis, Round, Standing, Visit},
 };
 
 /// How often those who are told `sold_out` are asked to look for a restock, at most.

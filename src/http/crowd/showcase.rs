@@ -13,8 +13,8 @@ use foldhash::HashMap;
 use super::{clock::Clock, gather::Gather, lock};
 use crate::{
     domain::{Problem, SaleId, Storefront, Time},
-    http::public::PublicSale,
-    store::Store,
+    http::routes::public::PublicSale,
+    postgres::Store,
 };
 
 /// After this a reading is taken again.

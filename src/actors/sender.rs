@@ -1,0 +1,136 @@
+//! One thread's door to the actors.
+
+use std::{
+    cell::RefCell,
+    rc::Rc,
+    time::{Duration, Instant},
+};
+
+use tokio::sync::{mpsc, oneshot};
+
+use super::{Engine, pending::PendingCommand, registry::Arrivals};
+use crate::domain::{Command, Problem, Verdict};
+
+/// Commands go out, and verdicts are handed back, this many at a time. Were a whole batch answered
+/// in one turn of the event loop, the next would wait behind it with PostgreSQL idle.
+const HANDFUL: usize = 16;
+/// After a long turn, one verdict is handed back for each so much of it, or a flood of other
+/// requests would starve them.
+const SLOWEST_PACE: Duration = Duration::from_micros(25);
+
+/// Gathers commands into messages, and takes the verdicts that are ready in one wake-up. Waking a
+/// thread per request would cost more than deciding it.
+pub struct CommandSender {
+    engine: Engine,
+    outbox: Rc<RefCell<Vec<PendingCommand>>>,
+    verdicts: mpsc::UnboundedSender<(PendingCommand, Verdict)>,
+}
+
+impl CommandSender {
+    pub fn new(engine: Engine) -> Self {
+        engine.start_here();
+        let (verdicts, inbox) = mpsc::unbounded_channel::<(PendingCommand, Verdict)>();
+        actix::spawn(hand_back(inbox, |(pending, verdict)| drop(pending.caller.send(verdict))));
+        Self { engine, outbox: Rc::default(), verdicts }
+    }
+
+    /// Whether another order would be admitted, so that its body is worth parsing.
+    pub fn has_room(&self) -> bool {
+        self.engine.permits.orders.available_permits() > 0
+    }
+
+    /// Joins the line at once, before the future is polled.
+    pub fn submit(&self, command: Command) -> impl Future<Output = Verdict> + use<> {
+        receive(self.admit(Box::new(command)))
+    }
+
+    /// Decides the commands in order. Many heavy ones go in turns, and so fit in any room.
+    pub async fn submit_all(
+        &self,
+        commands: impl Iterator<Item = Result<Command, Problem>>,
+    ) -> Vec<Verdict> {
+        let turn =
+            (self.engine.permits.limits.waiting_orders as usize / 4).min(super::BATCH_WEIGHT);
+        let (mut verdicts, mut commands) = (Vec::new(), commands.peekable());
+        while commands.peek().is_some() {
+            let (mut weight, mut admitted) = (0, Vec::new());
+            while weight < turn
+                && let Some(command) = commands.next()
+            {
+                weight += command.as_ref().map_or(0, Command::weight);
+                admitted.push(command.and_then(|command| self.admit(Box::new(command))));
+            }
+            for verdict in admitted {
+                verdicts.push(receive(verdict).await);
+            }
+        }
+        verdicts
+    }
+
+    fn admit(&self, command: Box<Command>) -> Result<oneshot::Receiver<Verdict>, Problem> {
+        let room = match *command {
+            Command::Place(_) => &self.engine.permits.orders,
+            _ => &self.engine.permits.changes,
+        };
+        let permit = room.clone().try_acquire_many_owned(command.weight() as u32);
+        let _permit = permit.map_err(|_| Problem::overloaded())?;
+        let (caller, verdict) = oneshot::channel();
+        let sender = self.verdicts.clone();
+
+        let mut outbox = self.outbox.borrow_mut();
+        if outbox.is_empty() {
+            let (outbox, registry) = (self.outbox.clone(), self.engine.registry.clone());
+            actix::spawn(async move {
+                if !outbox.borrow().is_empty() {
+                    registry.do_send(Arrivals(outbox.take()));
+                }
+            });
+        }
+        outbox.push(PendingCommand {
+            command,
+            admitted_at: Instant::now(),
+            caller,
+            sender,
+            _permit,
+        });
+        if outbox.len() == HANDFUL {
+            self.engine.registry.do_send(Arrivals(std::mem::take(&mut outbox)));
+        }
+        Ok(verdict)
+    }
+}
+
+async fn receive(admitted: Result<oneshot::Receiver<Verdict>, Problem>) -> Verdict {
+    admitted?.await.unwrap_or_else(|_| Err(Problem::outcome_unknown()))
+}
+
+async fn hand_back<T>(mut inbox: mpsc::UnboundedReceiver<T>, mut deliver: impl FnMut(T)) {
+    let (mut ready, mut most) = (Vec::new(), HANDFUL);
+    while inbox.recv_many(&mut ready, most).await > 0 {
+        ready.drain(..).for_each(&mut deliver);
+        let turn = Instant::now();
+        tokio::task::yield_now().await;
+        most = HANDFUL.max(turn.elapsed().div_duration_f32(SLOWEST_PACE) as usize);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+
+    use super::*;
+
+    #[actix_web::test]
+    async fn long_turns_of_other_work_do_not_starve_verdicts() {
+        let (verdicts, inbox) = mpsc::unbounded_channel();
+        (0..1000).for_each(|verdict| verdicts.send(verdict).unwrap());
+        let delivered = Rc::new(Cell::new(0));
+        let count = delivered.clone();
+        actix::spawn(hand_back(inbox, move |_| count.set(count.get() + 1)));
+        for _ in 0..6 {
+            std::thread::sleep(SLOWEST_PACE * 1000);
+            tokio::task::yield_now().await;
+        }
+        assert_eq!(delivered.get(), 1000);
+    }
+}

@@ -1,0 +1,158 @@
+//! The table of routes. The router and the OpenAPI document are both made from it.
+
+mod buyers;
+mod dashboard;
+mod events;
+mod health;
+mod import;
+mod items;
+mod lifecycle;
+mod orders;
+mod overview;
+mod placing;
+pub mod public;
+mod queue;
+mod sales;
+mod webhooks;
+
+use actix_web::{
+    FromRequest, Handler, HttpResponse, Route,
+    dev::fn_service,
+    http::{Method, header},
+    web::{self, Data, ServiceConfig},
+};
+use utoipa::{OpenApi, openapi::HttpMethod};
+use utoipa_swagger_ui::Config;
+
+use super::{
+    State,
+    endpoint::{Endpoint, Pace, reading},
+    reply::Reply,
+};
+use crate::domain::{Code, PageSize, Problem, WaitSeconds};
+
+macro_rules! routes {
+    ($($module:ident::$handler:ident $pace:ident,)+) => {
+        #[derive(OpenApi)]
+        #[openapi(
+            info(title = "Stockade", description = "Sells scarce stock to a crowd. A success is \
+                already committed. After a 503 or no answer, send the same request again."),
+            paths($($module::$handler),+),
+            components(schemas(Problem, PageSize, WaitSeconds)),
+            security(("bearer" = [])),
+        )]
+        pub struct Document;
+
+        fn table(state: &Data<State>) -> Vec<(String, Method, Route)> {
+            vec![$(pastey::paste! {
+                entry::<$module::[<__path_ $handler>], _, _>($module::$handler, Pace::$pace, state)
+            }),+]
+        }
+    };
+}
+
+// The router tries paths in this order, so the busiest come first.
+routes! {
+    placing::place_order Prompt,
+    placing::place_orders Prompt,
+    queue::join_queue Prompt,
+    queue::poll_queue Prompt,
+    lifecycle::confirm_order Prompt,
+    lifecycle::cancel_order Prompt,
+    lifecycle::extend_order Prompt,
+    lifecycle::refund_order Prompt,
+    public::get_public_sale Prompt,
+    orders::get_order Prompt,
+    orders::list_orders Prompt,
+    lifecycle::list_refunds_due Prompt,
+    lifecycle::settle_refund_due Prompt,
+    items::get_item Prompt,
+    items::list_items Prompt,
+    items::create_item Prompt,
+    items::edit_item Prompt,
+    items::restock_item Prompt,
+    items::item_history Prompt,
+    sales::get_sale Prompt,
+    sales::list_sales Prompt,
+    sales::create_sale Prompt,
+    sales::edit_sale Prompt,
+    sales::delete_sale Unhurried,
+    queue::list_queues Prompt,
+    events::list_events Unhurried,
+    buyers::erase_buyer Unhurried,
+    import::import_items Unhurried,
+    overview::overview Prompt,
+    webhooks::list_failed_webhooks Prompt,
+    webhooks::redeliver_webhook Prompt,
+    webhooks::redeliver_webhooks Unhurried,
+    webhooks::discard_webhook Prompt,
+    webhooks::discard_dead_letters Unhurried,
+    health::audit Unhurried,
+    health::liveness Prompt,
+    health::readiness Prompt,
+    health::metrics Prompt,
+}
+
+fn entry<P, H, Args>(handler: H, pace: Pace, state: &Data<State>) -> (String, Method, Route)
+where
+    P: utoipa::Path,
+    H: Handler<Args, Output = Reply>,
+    Args: FromRequest + 'static,
+{
+    let method = match P::methods()[0] {
+        HttpMethod::Post => Method::POST,
+        HttpMethod::Patch => Method::PATCH,
+        HttpMethod::Delete => Method::DELETE,
+        _ => Method::GET,
+    };
+    let reads = method == Method::GET;
+    let endpoint = Endpoint::new(handler, pace, reads, state.metrics.request_seconds.clone());
+    let route = if reads { reading() } else { web::method(method.clone()) };
+    (P::path(), method, route.service(fn_service(move |request| endpoint.clone().serve(request))))
+}
+
+pub fn mount(config: &mut ServiceConfig, state: &Data<State>) {
+    let mut table = table(state);
+    while let Some((path, ..)) = table.first() {
+        let (path, mut allowed) = (path.clone(), Vec::new());
+        let mut resource = web::resource(&path);
+        for (_, method, route) in table.extract_if(.., |(other, ..)| *other == path) {
+            allowed.push(method.to_string());
+            resource = resource.route(route);
+        }
+        let allowed = allowed.join(", ");
+        config.service(resource.default_service(web::to(move || not_allowed(allowed.clone()))));
+    }
+    let document = async || HttpResponse::Ok().json(super::openapi());
+    let to_reference = async || web::Redirect::to("/docs/");
+    let page = |path, route| {
+        web::resource(path).route(route).default_service(web::to(|| not_allowed("GET".into())))
+    };
+    config
+        .service(page("/openapi.json", reading().to(document)))
+        .configure(dashboard::mount)
+        .service(page("/docs", reading().to(to_reference)))
+        .service(page("/docs/{file:.*}", reading().to(reference)))
+        .default_service(web::to(async || Reply::Err(Problem::not_found("path"))));
+}
+
+/// Swagger UI's own service would answer a 404 or a 405 with no problem in it.
+async fn reference(file: web::Path<String>) -> Reply {
+    let config = Config::from("/openapi.json").validator_url("none");
+    let file = utoipa_swagger_ui::serve(&file, config.into()).ok().flatten();
+    let file = file.ok_or_else(|| Problem::not_found("path"))?;
+    let mut response = HttpResponse::Ok();
+    if file.gzpipped {
+        response.insert_header(header::ContentEncoding::Gzip);
+    }
+    Ok(response.content_type(file.content_type).body(file.bytes.into_owned()))
+}
+
+async fn not_allowed(allowed: String) -> HttpResponse {
+    let problem = Code::MethodNotAllowed.because(format!("This path takes {allowed}."));
+    let mut response = HttpResponse::from_error(problem);
+    if let Ok(allowed) = allowed.try_into() {
+        response.headers_mut().insert(header::ALLOW, allowed);
+    }
+    response
+}

@@ -1,0 +1,74 @@
+//! Reading and searching orders.
+
+use actix_web::web::{Data, Path};
+use serde::Deserialize;
+use utoipa::IntoParams;
+
+use crate::http::{
+    State,
+    auth::{Reader, ReaderOrBuyer},
+    extract::Query,
+    reply::{self, Page, Reply},
+};
+use crate::{
+    domain::{Buyer, Id, Key, Order, PageSize, Problem, Reference, SaleId, Sku, Status, Time},
+    postgres::OrderFilter,
+};
+
+/// Read an order
+#[utoipa::path(get, path = "/v1/orders/{id}", tag = "orders", params(("id" = Id, Path)),
+    responses((status = 200, description = "The order.", body = Order)))]
+pub async fn get_order(caller: ReaderOrBuyer, id: Path<Id>, state: Data<State>) -> Reply {
+    reply::ok(&match caller.token() {
+        Some(token) => token.order(*id, &state.store).await?,
+        None => state.store.order(*id).await?,
+    })
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct OrderQuery {
+    buyer: Option<Buyer>,
+    /// Needs `buyer`.
+    idempotency_key: Option<Key>,
+    sku: Option<Sku>,
+    sale: Option<SaleId>,
+    status: Option<Status>,
+    payment_reference: Option<Reference>,
+    created_after: Option<Time>,
+    created_before: Option<Time>,
+    /// Includes test sales' orders, as naming such a sale or its item does.
+    test: Option<bool>,
+    after: Option<Id>,
+    limit: Option<PageSize>,
+}
+
+impl OrderQuery {
+    fn into_filter(self) -> Result<OrderFilter, Problem> {
+        if self.idempotency_key.is_some() && self.buyer.is_none() {
+            return Err(Problem::invalid("idempotency_key", "needs `buyer`, whose key it is"));
+        }
+        Ok(OrderFilter {
+            buyer: self.buyer,
+            key: self.idempotency_key,
+            sku: self.sku,
+            sale: self.sale,
+            status: self.status,
+            payment_reference: self.payment_reference,
+            created_after: self.created_after,
+            created_before: self.created_before,
+            with_test: self.test.unwrap_or(false),
+        })
+    }
+}
+
+/// Search orders
+#[utoipa::path(get, path = "/v1/orders", tag = "orders", params(OrderQuery),
+    responses((status = 200, description = "Newest first.", body = Page<Order>)))]
+pub async fn list_orders(_: Reader, Query(query): Query<OrderQuery>, state: Data<State>) -> Reply {
+    let (after, limit) = (query.after, query.limit);
+    let filter = query.into_filter()?;
+    let orders = async |limit| state.store.orders(&filter, after, limit).await;
+    Page::fetch(limit, orders, |order| order.id).await
+}

@@ -1,0 +1,133 @@
+//! The figures that the dashboard polls.
+
+use std::{collections::BTreeMap, sync::LazyLock};
+
+use actix_web::web::Data;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use crate::http::{
+    State,
+    auth::{Admin, Inspector},
+    extract::Query,
+    reply::{self, Reply},
+};
+use crate::{
+    domain::{Item, Label, PageSize, SaleId, Sku, Time},
+    metrics::Metrics,
+    postgres::overview::{Alerts, ItemSearch, Matches, SaleTotals, Totals},
+};
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct OverviewQuery {
+    /// Sums the stock of every item. Without it, `totals` is null.
+    totals: Option<bool>,
+    /// Narrows `sales` and `items` to this sale.
+    sale: Option<SaleId>,
+    /// How many sales to list. Without it, `sales` is null.
+    sale_limit: Option<PageSize>,
+    /// Part of a sale's id or name.
+    sale_search: Option<Label>,
+    /// How many items to list. Without it, `items` is null.
+    limit: Option<PageSize>,
+    /// Part of an item's SKU or name.
+    search: Option<Label>,
+    /// Lists the items with most held, then most sold, first.
+    busiest: Option<bool>,
+    /// Lists the items whose SKU sorts after this.
+    after: Option<Sku>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Overview {
+    /// The database's clock.
+    server_time: Time,
+    /// Whether the caller's token is an admin's.
+    can_edit: bool,
+    alerts: Alerts,
+    totals: Option<Totals>,
+    /// Running, then coming, then ended.
+    sales: Option<Matches<SaleTotals>>,
+    items: Option<Matches<Item>>,
+    replica: Replica,
+}
+
+/// The counters of the replica that answered, since it started. They come with its id because a
+/// load balancer could send a separate request for `/metrics` to another.
+#[derive(Serialize, ToSchema)]
+struct Replica {
+    /// New at every start.
+    id: String,
+    /// Orders decided, by problem code or `ok`.
+    orders: BTreeMap<String, u64>,
+    /// Requests answered within each number of seconds, the last being `+Inf`.
+    latency: BTreeMap<String, u64>,
+}
+
+impl Replica {
+    fn read(metrics: &Metrics) -> Self {
+        static ID: LazyLock<String> = LazyLock::new(|| format!("{:08x}", rand::random::<u32>()));
+        // A histogram shows its buckets only to an encoder.
+        let text = metrics.encode();
+        let series = |prefix: &str| {
+            let sample = |line: &str| {
+                let (label, count) = line.strip_prefix(prefix)?.split_once("\"} ")?;
+                Some((label.to_owned(), count.parse().ok()?))
+            };
+            text.lines().filter_map(sample).collect()
+        };
+        Self {
+            id: ID.clone(),
+            orders: series("stockade_orders_total{code=\""),
+            latency: series("stockade_request_seconds_bucket{le=\""),
+        }
+    }
+}
+
+/// Summarise the shop
+///
+/// All but `replica` is read from PostgreSQL, and so is the same on every replica.
+#[utoipa::path(get, path = "/v1/admin/overview", tag = "operations", params(OverviewQuery),
+    responses((status = 200, description = "The figures.", body = Overview)))]
+pub async fn overview(
+    _: Inspector,
+    admin: Option<Admin>,
+    Query(query): Query<OverviewQuery>,
+    state: Data<State>,
+) -> Reply {
+    let sale = query.sale.as_ref();
+    let totals = match query.totals {
+        Some(true) => Some(state.store.totals().await?),
+        _ => None,
+    };
+    let sales = match query.sale_limit {
+        None => None,
+        Some(limit) => {
+            Some(state.store.sale_totals(sale, trimmed(&query.sale_search), limit.get()).await?)
+        }
+    };
+    let items = match query.limit {
+        None => None,
+        Some(limit) => {
+            let search = ItemSearch {
+                text: trimmed(&query.search),
+                sale,
+                busiest: query.busiest == Some(true),
+                after: query.after.as_ref(),
+                limit: limit.get(),
+            };
+            Some(state.store.search_items(search).await?)
+        }
+    };
+    // Last, so that the time is close to that of the counters.
+    let (alerts, server_time) = state.store.alerts().await?;
+    let replica = Replica::read(&state.metrics);
+    let can_edit = admin.is_some();
+    reply::ok(&Overview { server_time, can_edit, alerts, totals, sales, items, replica })
+}
+
+fn trimmed(text: &Option<Label>) -> &str {
+    text.as_deref().unwrap_or_default().trim()
+}

@@ -1,0 +1,126 @@
+//! The public view of a sale: no token, no counts, and the same bytes for everyone.
+
+use actix_web::{
+    HttpRequest, HttpResponse,
+    body::BoxBody,
+    http::{
+        Method, StatusCode,
+        header::{self, HeaderValue},
+    },
+    web::{Bytes, Data, Path},
+};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::domain::{
+    Admission, Commitment, Draw, Label, Limit, Listing, Money, SaleId, SaleState, Sku, Storefront,
+    Time,
+};
+use crate::http::{State, auth::Anyone, crowd::Usher, reply::Reply};
+
+#[derive(Serialize, ToSchema)]
+pub struct PublicSale<'a> {
+    id: &'a SaleId,
+    name: &'a Option<Label>,
+    state: SaleState,
+    starts_at: Time,
+    ends_at: Option<Time>,
+    /// The database's clock when this was read, which a cache may make a second or so ago.
+    server_time: Time,
+    admission: Admission,
+    per_buyer_limit: Option<Limit>,
+    /// Null unless the sale has a waiting room.
+    draw: Option<Commitment<'a>>,
+    items: Vec<PublicItem<'a>>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct PublicItem<'a> {
+    sku: &'a Sku,
+    name: &'a Option<Label>,
+    price: Option<Money>,
+    per_buyer_limit: Option<Limit>,
+    /// The sale's, within the item's own times.
+    state: SaleState,
+    starts_at: Option<Time>,
+    availability: Availability,
+}
+
+/// With `all_held`, some may come back.
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+enum Availability {
+    Available,
+    AllHeld,
+    SoldOut,
+}
+
+impl<'a> PublicSale<'a> {
+    pub fn json(front: &'a Storefront) -> Bytes {
+        let Storefront { sale, now, .. } = front;
+        let view = Self {
+            id: &sale.id,
+            name: &sale.name,
+            state: sale.state(*now),
+            starts_at: sale.starts_at,
+            ends_at: sale.ends_at,
+            server_time: *now,
+            admission: sale.admission,
+            per_buyer_limit: sale.per_buyer_limit,
+            draw: front.draw.as_ref().map(Draw::commitment),
+            items: front.listings().map(|listing| PublicItem::of(listing, *now)).collect(),
+        };
+        serde_json::to_vec(&view).expect("responses have only string keys").into()
+    }
+}
+
+impl<'a> PublicItem<'a> {
+    fn of(listing: Listing<'a>, now: Time) -> Self {
+        let Listing { item, .. } = listing;
+        Self {
+            sku: &item.sku,
+            name: &item.name,
+            price: item.price,
+            per_buyer_limit: item.per_buyer_limit,
+            state: listing.state(now),
+            starts_at: listing.starts_at(),
+            availability: match listing.available() {
+                1.. => Availability::Available,
+                _ if listing.is_sold_out() => Availability::SoldOut,
+                _ => Availability::AllHeld,
+            },
+        }
+    }
+}
+
+/// Read a public sale
+///
+/// Needs no token, and may be cached for a second. A sale that is not `public` is not found.
+#[utoipa::path(get, path = "/v1/public/sales/{id}", tag = "browsers", security(()),
+    params(("id" = SaleId, Path)),
+    responses((status = 200, description = "The sale, without counts.", body = PublicSale)))]
+pub async fn get_public_sale(_: Anyone, id: Path<SaleId>, state: Data<State>) -> Reply {
+    state.crowd.showcase.public(&id).await.map(cacheable)
+}
+
+/// What [`get_public_sale`] would answer, if that takes no waiting. Matching a route with a
+/// parameter costs more than this whole answer, so it is tried before the router.
+pub fn shortcut(request: &HttpRequest, state: &State) -> Option<HttpResponse> {
+    let id = request.uri().path().strip_prefix("/v1/public/sales/")?;
+    if request.method() != Method::GET
+        || id.contains(['/', '%'])
+        || request.headers().contains_key(header::AUTHORIZATION)
+    {
+        return None;
+    }
+    let json = state.crowd.showcase.at_hand(id)?.public.clone()?;
+    Usher::of(request).limits.allows_at_once(state.crowd.address(request)).then(|| cacheable(json))
+}
+
+fn cacheable(json: Bytes) -> HttpResponse {
+    let mut response = HttpResponse::with_body(StatusCode::OK, BoxBody::new(json));
+    let headers = response.headers_mut();
+    headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("public, max-age=1"));
+    response
+}

@@ -1,0 +1,89 @@
+//! Webhooks that did not get through.
+
+use actix_web::web::{Data, Path};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use crate::http::{
+    State,
+    auth::{Admin, Inspector},
+    extract::Query,
+    reply::{self, Page, Reply},
+};
+use crate::{
+    domain::{PageSize, Problem},
+    postgres::FailedDelivery,
+};
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct FailureQuery {
+    /// Only dead letters or, if false, only those that will be tried again.
+    dead: Option<bool>,
+    after: Option<i64>,
+    limit: Option<PageSize>,
+}
+
+/// List webhooks that have failed
+#[utoipa::path(get, path = "/v1/admin/webhooks/failed", tag = "webhooks", params(FailureQuery),
+    responses((status = 200, description = "Oldest first.", body = Page<FailedDelivery>)))]
+pub async fn list_failed_webhooks(
+    _: Inspector,
+    Query(query): Query<FailureQuery>,
+    state: Data<State>,
+) -> Reply {
+    let after = query.after.unwrap_or(0);
+    let failed = async |limit| state.store.failed_deliveries(query.dead, after, limit).await;
+    Page::fetch(query.limit, failed, |delivery| delivery.id).await
+}
+
+#[derive(Serialize, ToSchema)]
+struct Redelivery {
+    queued: i64,
+}
+
+/// Send a failed webhook again
+#[utoipa::path(post, path = "/v1/admin/webhooks/failed/{id}/redeliver", tag = "webhooks",
+    params(("id" = i64, Path)),
+    responses((status = 200, description = "It is due now.", body = Redelivery)))]
+pub async fn redeliver_webhook(_: Admin, id: Path<i64>, state: Data<State>) -> Reply {
+    match state.store.redeliver(Some(*id)).await? {
+        0 => Err(Problem::not_found("failed webhook")),
+        queued => reply::ok(&Redelivery { queued }),
+    }
+}
+
+/// Send every failed webhook again
+#[utoipa::path(post, path = "/v1/admin/webhooks/redeliver", tag = "webhooks",
+    responses((status = 200, description = "They are due now.", body = Redelivery)))]
+pub async fn redeliver_webhooks(_: Admin, state: Data<State>) -> Reply {
+    reply::ok(&Redelivery { queued: state.store.redeliver(None).await? })
+}
+
+#[derive(Serialize, ToSchema)]
+struct Discarded {
+    discarded: i64,
+}
+
+/// Give up on a failed webhook
+///
+/// It is never sent again. Its event stays in the feed.
+#[utoipa::path(post, path = "/v1/admin/webhooks/failed/{id}/discard", tag = "webhooks",
+    params(("id" = i64, Path)),
+    responses((status = 200, description = "It is gone.", body = Discarded)))]
+pub async fn discard_webhook(_: Admin, id: Path<i64>, state: Data<State>) -> Reply {
+    match state.store.discard(Some(*id)).await? {
+        0 => Err(Problem::not_found("failed webhook")),
+        discarded => reply::ok(&Discarded { discarded }),
+    }
+}
+
+/// Give up on every dead letter
+///
+/// Webhooks that have a next attempt stay.
+#[utoipa::path(post, path = "/v1/admin/webhooks/discard", tag = "webhooks",
+    responses((status = 200, description = "They are gone.", body = Discarded)))]
+pub async fn discard_dead_letters(_: Admin, state: Data<State>) -> Reply {
+    reply::ok(&Discarded { discarded: state.store.discard(None).await? })
+}

@@ -1,0 +1,13 @@
+//! The reads and edits of each kind of record.
+
+pub mod audit;
+pub mod buyers;
+pub mod events;
+pub mod import;
+pub mod items;
+pub mod orders;
+pub mod overview;
+pub mod payments;
+pub mod sales;
+pub mod storefront;
+pub mod webhooks;

@@ -1,0 +1,112 @@
+//! Finding orders.
+
+use std::ops::Range;
+
+use tokio_postgres::Row;
+
+use crate::domain::{Buyer, Id, Key, Order, Problem, Reference, SaleId, Sku, Status, Time};
+use crate::postgres::{PROMPT, Params, Planning, Result, Store, column, rows::OrderRow};
+
+#[derive(Debug, Clone, Default)]
+pub struct OrderFilter {
+    pub buyer: Option<Buyer>,
+    pub key: Option<Key>,
+    pub sku: Option<Sku>,
+    pub sale: Option<SaleId>,
+    pub status: Option<Status>,
+    pub payment_reference: Option<Reference>,
+    pub created_after: Option<Time>,
+    pub created_before: Option<Time>,
+    /// Includes test sales' orders. Naming such a sale, or one of its items, does too.
+    pub with_test: bool,
+}
+
+impl Store {
+    pub async fn order(&self, id: Id) -> Result<Order> {
+        let rows = self.read("SELECT o FROM stockade.order_record o WHERE id = $1", &[&id]).await?;
+        let order = column::<OrderRow>(rows)?.pop();
+        Ok(order.ok_or_else(|| Problem::not_found("order"))?.into())
+    }
+
+    /// Newest first, starting below `after`.
+    pub async fn orders(
+        &self,
+        filter: &OrderFilter,
+        after: Option<Id>,
+        limit: i64,
+    ) -> Result<Vec<Order>> {
+        let next_micro = |time: Time| Time::from_micros(time.micros() + 1);
+        let least = Id::first_at(filter.created_after.map_or(Time::from_micros(0), next_micro));
+        let bound = filter.created_before.map(Id::first_at).into_iter().chain(after).min();
+        let bound = bound.unwrap_or(Id::MAX);
+        let rows = match filter {
+            OrderFilter { buyer: Some(_), .. } | OrderFilter { payment_reference: Some(_), .. } => {
+                self.look_up(filter, least..bound, limit).await?
+            }
+            OrderFilter { sku: None, sale: None, .. } => {
+                self.walk_orders(filter, least..bound, limit).await?
+            }
+            _ => self.walk_journal(filter, least..bound, limit).await?,
+        };
+        let mut orders: Vec<Order> =
+            column::<OrderRow>(rows)?.into_iter().map(Into::into).collect();
+        orders.sort_by_key(|order| std::cmp::Reverse(order.id));
+        Ok(orders)
+    }
+
+    /// Reads the orders of a buyer, or the one of a payment, and tries the other filters on them.
+    async fn look_up(&self, filter: &OrderFilter, ids: Range<Id>, limit: i64) -> Result<Vec<Row>> {
+        let sql = include_str!("../../../sql/queries/search_buyer.sql");
+        let OrderFilter { buyer, key, payment_reference, sku, sale, status, .. } = filter;
+        let with_test = filter.with_test || sku.is_some() || sale.is_some();
+        let Range { start, end } = &ids;
+        let params: Params =
+            &[start, end, &limit, buyer, key, payment_reference, sku, sale, status, &with_test];
+        self.records(Planning::InIndexOrder, sql, params).await
+    }
+
+    /// Walks back through all orders, or through those of one status.
+    async fn walk_orders(
+        &self,
+        filter: &OrderFilter,
+        ids: Range<Id>,
+        limit: i64,
+    ) -> Result<Vec<Row>> {
+        // With `= ANY`, only the index by status gives this order, so the planner takes no other.
+        let sql = "
+            SELECT id FROM stockade.orders
+            WHERE id >= $1 AND id < $2 AND ($4::stockade.status IS NULL OR status = ANY (ARRAY[$4]))
+              AND ($5 OR (NOT test) IS TRUE)
+            ORDER BY CASE WHEN $4 IS NOT NULL THEN status END DESC, id DESC LIMIT $3";
+        let params: Params = &[&ids.start, &ids.end, &limit, &filter.status, &filter.with_test];
+        self.records(Planning::InIndexOrder, sql, params).await
+    }
+
+    /// The journal lists each batch's orders by item and by sale, which saves two indexes.
+    async fn walk_journal(
+        &self,
+        filter: &OrderFilter,
+        ids: Range<Id>,
+        limit: i64,
+    ) -> Result<Vec<Row>> {
+        let sql = include_str!("../../../sql/queries/search_journal.sql");
+        let OrderFilter { sku, sale, status, .. } = filter;
+        let params: Params = &[&ids.start, &ids.end, sku, sale, status, &limit];
+        self.records(Planning::InIndexOrder, sql, params).await
+    }
+
+    /// The orders whose ids a query finds, in no certain order.
+    async fn records(&self, planning: Planning, ids: &str, params: Params<'_>) -> Result<Vec<Row>> {
+        let sql = format!(
+            "SELECT (SELECT r FROM stockade.order_record r WHERE r.id = page.id) FROM ({ids}) page"
+        );
+        self.read_with(planning, PROMPT, &sql, params).await
+    }
+
+    /// Takes about `most` holds that are due, for this replica to expire. Says if there are more.
+    pub async fn claim_due_holds(&self, most: i32) -> Result<(Vec<Id>, bool)> {
+        let sql = "SELECT due, more FROM stockade.claim_due_holds($1)";
+        let row = &self.write(sql, &[&most]).await?[0];
+        Ok((row.try_get(0)?, row.try_get(1)?))
+    }
+}
