@@ -6,6 +6,7 @@
 
 pub mod actors;
 pub mod app;
+pub mod batcher;
 pub mod cli;
 pub mod domain;
 pub mod http;

@@ -6,9 +6,9 @@ use std::{net::IpAddr, sync::Arc};
 use super::{
     REDIS_CALLS,
     allowance::{Allowance, Grant},
-    gather::Gather,
 };
 use crate::{
+    batcher::Batcher,
     domain::{Buyer, Code, Problem},
     redis_link::Redis,
     settings::RateLimits,
@@ -46,7 +46,7 @@ pub struct Limiter([Option<Limit>; 2]);
 
 struct Limit {
     own: Arc<Allowance>,
-    shared: Option<Gather<String, bool>>,
+    shared: Option<Batcher<String, bool>>,
 }
 
 impl Limiter {
@@ -55,7 +55,7 @@ impl Limiter {
             let own = own?;
             let charge = own.whole;
             let shared = redis.cloned().map(|redis| {
-                Gather::start(REDIS_CALLS, async move |names: Vec<_>| {
+                Batcher::start(REDIS_CALLS, async move |names: Vec<_>| {
                     redis.charge(&names, charge).await
                 })
             });

@@ -4,7 +4,6 @@
 mod address;
 mod allowance;
 mod clock;
-mod gather;
 mod limits;
 mod rooms;
 mod showcase;

@@ -6,8 +6,9 @@ use futures_util::future::{join_all, try_join_all};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{Crowd, REDIS_CALLS, View, clock::Clock, gather::Gather, showcase::QUEUED_SALE};
+use super::{Crowd, REDIS_CALLS, View, clock::Clock, showcase::QUEUED_SALE};
 use crate::{
+    batcher::Batcher,
     domain::{Buyer, Code, Draw, Problem, SaleId, Verdict},
     metrics::Metrics,
     postgres::Store,
@@ -25,14 +26,14 @@ type Question = (Arc<View>, Visit);
 #[derive(Clone)]
 pub struct Rooms {
     crowd: Arc<Crowd>,
-    visits: Option<Rc<Gather<Question, Result<Standing, Problem>>>>,
+    visits: Option<Rc<Batcher<Question, Result<Standing, Problem>>>>,
 }
 
 impl Rooms {
     pub fn new(crowd: Arc<Crowd>, redis: Option<Redis>) -> Self {
         let visits = redis.map(|redis| {
             let door = Rc::new(Door { crowd: crowd.clone(), redis, tidying: Cell::new(false) });
-            Rc::new(Gather::start(REDIS_CALLS, async move |visits| {
+            Rc::new(Batcher::start(REDIS_CALLS, async move |visits| {
                 Ok(door.serve_all(visits).await)
             }))
         });

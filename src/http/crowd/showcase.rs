@@ -10,8 +10,9 @@ use std::{
 use bytes::Bytes;
 use foldhash::HashMap;
 
-use super::{clock::Clock, gather::Gather, lock};
+use super::{clock::Clock, lock};
 use crate::{
+    batcher::Batcher,
     domain::{Problem, SaleId, Storefront, Time},
     http::routes::public::PublicSale,
     postgres::Store,
@@ -46,7 +47,7 @@ pub struct Showcase {
     clock: Arc<Clock>,
     /// Only sales that exist, so made-up ids take no memory.
     shelves: Mutex<HashMap<Box<str>, Arc<Shelf>>>,
-    look_ups: Gather<SaleId, bool>,
+    look_ups: Batcher<SaleId, bool>,
 }
 
 #[derive(Default)]
@@ -64,7 +65,7 @@ struct Reading {
 impl Showcase {
     pub fn start(store: Store, clock: Arc<Clock>) -> Self {
         let (reader, next) = (store.clone(), Cell::new(Instant::now()));
-        let look_ups = Gather::start(1, async move |ids: Vec<SaleId>| {
+        let look_ups = Batcher::start(1, async move |ids: Vec<SaleId>| {
             tokio::time::sleep_until(next.get().into()).await;
             next.set(Instant::now() + LOOK_UP_PAUSE);
             let found = reader.facing_the_crowd(&ids).await?;

@@ -17,9 +17,9 @@ type Caller<A> = oneshot::Sender<Result<A, Problem>>;
 
 /// Each call takes its share of what came while the others were under way, so batches grow when
 /// the answers are slow. There is no timer, so a lone question is not delayed.
-pub struct Gather<Q, A>(mpsc::Sender<(Q, Caller<A>)>);
+pub struct Batcher<Q, A>(mpsc::Sender<(Q, Caller<A>)>);
 
-impl<Q: 'static, A: 'static> Gather<Q, A> {
+impl<Q: 'static, A: 'static> Batcher<Q, A> {
     /// `answer` runs on this thread, up to `calls` at once, and gives an answer for each question,
     /// in order.
     pub fn start(
