@@ -8,8 +8,8 @@ use std::{
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use stockade::{
-    load::{Load, Target},
-    local::{Postgres, Redis},
+    cli::load::{Load, Target},
+    cli::local::{Postgres, Redis},
 };
 use tempfile::TempDir;
 use tokio_postgres::NoTls;

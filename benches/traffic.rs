@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use stockade::load::{Connection, Load, Report, Response};
+use stockade::cli::load::{Connection, Load, Report, Response};
 
 use crate::lab::{HOT, Rig};
 

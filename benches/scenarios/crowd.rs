@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use jsonwebtoken::{EncodingKey, Header};
 use serde_json::json;
-use stockade::load::{Connection, Load};
+use stockade::cli::load::{Connection, Load};
 
 use crate::{
     baselines::Design,

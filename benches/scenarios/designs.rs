@@ -3,7 +3,7 @@
 use std::{cell::RefCell, time::Duration};
 
 use anyhow::{Result, ensure};
-use stockade::load::{Connection, Load};
+use stockade::cli::load::{Connection, Load};
 
 use crate::{
     baselines::{Design, Tuning},

@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::Result;
-use stockade::load::{Connection, Load};
+use stockade::cli::load::{Connection, Load};
 
 use super::scale::{self, Shop, Size, Timings};
 use crate::{

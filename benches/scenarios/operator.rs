@@ -87,7 +87,7 @@ async fn webhooks(lab: &Lab, findings: &mut Findings) -> Result<()> {
     findings.row(format!("Deliveries to a local receiver | {}", whole(deliveries.await?)));
 
     let stuck = format!("http://{address}/stuck");
-    let dead = format!("http://127.0.0.1:{}/", stockade::local::free_port()?);
+    let dead = format!("http://127.0.0.1:{}/", stockade::cli::local::free_port()?);
     let mut rates = [(); 3].map(|()| Vec::new());
     for _ in 0..lab.rounds {
         for (url, rates) in [None, Some(&stuck), Some(&dead)].into_iter().zip(&mut rates) {

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use stockade::load::{Connection, Load};
+use stockade::cli::load::{Connection, Load};
 
 use crate::{
     harness::{ADMIN, Client},

@@ -5,7 +5,7 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use deadpool_postgres::{Manager, Pool};
 use serde_json::json;
-use stockade::load::{Connection, Load};
+use stockade::cli::load::{Connection, Load};
 
 use crate::{
     baselines,

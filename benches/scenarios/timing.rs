@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use nix::sys::signal::Signal;
 use serde_json::json;
-use stockade::load::Load;
+use stockade::cli::load::Load;
 
 use crate::{
     harness::Server,

@@ -10,8 +10,8 @@ use super::{
     stock::StockActor, writer::OrderWriter,
 };
 use crate::{
+    cli::local::Postgres,
     domain::{Code, Command, Fingerprint, Lane, Outcome, Placement, Verdict},
-    local::Postgres,
     postgres::Store,
     settings::Settings,
 };

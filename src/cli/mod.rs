@@ -1,29 +1,27 @@
-//! The command line: one file per command.
+//! The command line: the commands, and what only they use.
 
-mod audit;
 mod body;
 mod client;
-mod completions;
-mod dev;
-mod export;
+mod commands;
 mod filter;
-mod import;
-mod item;
-mod order;
+pub mod load;
+pub mod local;
 mod output;
 mod parse;
-mod rehearse;
-mod sale;
-mod serve;
 mod table;
-mod webhook;
 
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
-use self::{client::Client, output::Output};
+use self::{
+    client::Client,
+    commands::{
+        audit, completions, dev, export, import, item, order, rehearse, sale, serve, webhook,
+    },
+    output::Output,
+};
 
 /// Without the last part, any client could fill the log by sending malformed requests.
 const LOG_FILTER: &str = "warn,stockade=info,actix_http::h1=off";
@@ -110,7 +108,7 @@ async fn run(command: Command, out: &Output) -> Result<()> {
         Command::Export(command) => export::run(command, &client()?, out).await,
         Command::Audit => audit::run(&client()?, out).await,
         Command::Rehearse(args) => rehearse::run(args, &client()?, out).await,
-        Command::Completions { shell } => completions::run(shell, out),
+        Command::Completions { shell } => completions::run(shell, Cli::command(), out),
     }
 }
 

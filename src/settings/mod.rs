@@ -1,6 +1,8 @@
 //! Settings: the compiled-in defaults, then a file, then the environment.
 
 mod browsers;
+mod secret;
+mod webhooks;
 
 use std::{collections::HashSet, fmt, num::NonZeroUsize, path::Path, str::FromStr};
 
@@ -9,14 +11,14 @@ use config::{Config, File, FileFormat};
 use serde::{Deserialize, Deserializer, de};
 
 pub use browsers::{BrowserSettings, Origin, Proxy, RateLimits};
+pub use secret::{Hidden, Secrets};
+pub use webhooks::{EndpointSettings, WebhookSettings};
 
 use crate::{
     actors::Limits,
     domain::{Lines, Policy},
     postgres::Database,
     redis_link::{RedisServer, RoomSettings},
-    secret::{Hidden, Secrets},
-    webhooks::WebhookSettings,
 };
 
 /// The variables of the top-level settings. Any other is `STOCKADE_SECTION__KEY`.

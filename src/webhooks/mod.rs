@@ -5,20 +5,20 @@
 
 mod endpoint;
 
-use std::{collections::BTreeMap, num::NonZeroU8, time::Duration};
+use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use futures_util::{StreamExt, stream};
 use prometheus_client::metrics::counter::Counter;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use tokio::{sync::watch, task::JoinSet, time::Instant};
 
-pub use endpoint::Endpoint;
-
+use self::endpoint::Endpoint;
 use crate::{
     domain::{Event, Time},
     metrics::Metrics,
     postgres::{self, Attempt, Delivery, Store},
+    settings::WebhookSettings,
 };
 
 /// Deliveries claimed at once, and how many of them are in flight.
@@ -27,15 +27,6 @@ const CONCURRENCY: usize = 32;
 /// A round starts no request after this, and so ends well within its claim.
 const ROUND_SECONDS: u32 = 2;
 const PAUSE: Duration = Duration::from_secs(1);
-
-#[derive(Debug, Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct WebhookSettings {
-    pub timeout_seconds: NonZeroU8,
-    pub retry_seconds: Vec<u32>,
-    #[serde(default)]
-    pub endpoints: BTreeMap<String, Endpoint>,
-}
 
 /// The couriers finish their rounds and end once `stopping` is set.
 pub async fn start(
@@ -56,8 +47,7 @@ pub async fn start(
         let timeout_seconds = settings.timeout_seconds.get().into();
         let courier = Courier {
             name: name.clone(),
-            endpoint: endpoint.clone(),
-            client: (endpoint.client(timeout_seconds))
+            endpoint: Endpoint::new(endpoint, timeout_seconds)
                 .with_context(|| format!("cannot prepare the webhook endpoint {name}"))?,
             claim_seconds: ROUND_SECONDS + timeout_seconds + 5,
             retry_seconds: settings.retry_seconds.clone(),
@@ -74,7 +64,6 @@ pub async fn start(
 struct Courier {
     name: String,
     endpoint: Endpoint,
-    client: reqwest::Client,
     claim_seconds: u32,
     retry_seconds: Vec<u32>,
     store: Store,
@@ -200,7 +189,7 @@ impl Courier {
             return Attempt::NotMade;
         }
         let retry_seconds = self.retry_seconds.get(delivery.attempts as usize).copied();
-        let sent = self.endpoint.send(&self.client, delivery.position, delivery.payload).await;
+        let sent = self.endpoint.send(delivery.position, delivery.payload).await;
         let Outcomes { accepted, failed, dead } = &self.outcomes;
         let (counter, attempt) = match (sent, retry_seconds) {
             (Ok(()), _) => (accepted, Attempt::Accepted),

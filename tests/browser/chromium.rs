@@ -7,7 +7,7 @@ use nix::{
     unistd::{Pid, Uid},
 };
 use serde_json::{Map, Value, json};
-use stockade::local::{Daemon, free_port};
+use stockade::cli::local::{Daemon, free_port};
 use tempfile::TempDir;
 use thirtyfour::WebDriver;
 

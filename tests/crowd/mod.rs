@@ -15,7 +15,7 @@ mod room;
 use std::ops::Deref;
 
 use jsonwebtoken::{EncodingKey, Header, get_current_timestamp};
-use stockade::local::Redis;
+use stockade::cli::local::Redis;
 use tempfile::TempDir;
 
 use crate::harness::*;

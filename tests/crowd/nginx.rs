@@ -3,7 +3,7 @@ use std::{fs, os::unix::fs::PermissionsExt, process::Command, time::Instant};
 use futures_util::future::join_all;
 use nix::sys::signal::Signal;
 use reqwest::Method;
-use stockade::local::{Daemon, free_port};
+use stockade::cli::local::{Daemon, free_port};
 
 use super::*;
 

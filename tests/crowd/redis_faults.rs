@@ -1,7 +1,7 @@
 use std::{cell::RefCell, collections::BTreeSet, process::Command};
 
 use futures_util::future::join_all;
-use stockade::local::free_port;
+use stockade::cli::local::free_port;
 
 use super::{draw::drawn, *};
 

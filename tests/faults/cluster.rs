@@ -2,7 +2,7 @@
 
 use std::ops::{Deref, DerefMut};
 
-use stockade::local::Postgres;
+use stockade::cli::local::Postgres;
 use tempfile::TempDir;
 
 use super::output;

@@ -1,7 +1,7 @@
 //! What the image and the compose file rely on.
 
 use nix::sys::signal::Signal;
-use stockade::local::{Daemon, free_port};
+use stockade::cli::local::{Daemon, free_port};
 
 use super::{cluster::until_counted, exit_of};
 use crate::harness::{Database, Shop, connect, eventually, serve, stockade};

@@ -23,7 +23,7 @@ mod under_load;
 
 use std::process::{Command, ExitStatus};
 
-use stockade::local::Daemon;
+use stockade::cli::local::Daemon;
 
 use crate::harness::eventually;
 

@@ -3,7 +3,7 @@
 use std::{fs, process::Command};
 
 use nix::{sys::signal::Signal, unistd::Uid};
-use stockade::local::{Daemon, free_port};
+use stockade::cli::local::{Daemon, free_port};
 use tempfile::TempDir;
 
 use super::{cluster::at_ports, exit_of, load::Load, output, under_load::replicas};

@@ -1,6 +1,6 @@
 //! Starting, and refusing to.
 
-use stockade::local::free_port;
+use stockade::cli::local::free_port;
 
 use super::cluster::at_ports;
 use crate::harness::{Database, Server, Shop, json, serve};

@@ -5,7 +5,7 @@ use std::{
     sync::LazyLock,
 };
 
-use stockade::local::Postgres;
+use stockade::cli::local::Postgres;
 use tokio_postgres::{Client, NoTls};
 
 static SHARED: LazyLock<(Postgres, Child)> = LazyLock::new(|| {

@@ -2,7 +2,7 @@
 
 use std::{ops::Deref, process::Command};
 
-use stockade::local::Daemon;
+use stockade::cli::local::Daemon;
 use tempfile::NamedTempFile;
 
 use super::Client;

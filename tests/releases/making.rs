@@ -3,8 +3,8 @@
 use std::fs;
 
 use stockade::{
+    cli::local::{Postgres, Redis},
     domain::EventKind,
-    local::{Postgres, Redis},
 };
 
 use super::{

@@ -6,7 +6,7 @@ mod making;
 
 use std::{collections::BTreeSet, fs, path::PathBuf};
 
-use stockade::local::Redis;
+use stockade::cli::local::Redis;
 
 use self::fixture::Fixture;
 use crate::{harness::*, webhooks::receiver::Receiver};

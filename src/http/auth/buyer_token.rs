@@ -14,7 +14,7 @@ use sha2::Sha256;
 use crate::{
     domain::{Buyer, Code, Id, Needs, Order, Outcome, Problem, Sku, Verdict},
     postgres::Store,
-    secret::Secrets,
+    settings::Secrets,
 };
 
 /// Knows HS256 alone, and parses nothing until the signature has been checked. A general library

@@ -1,6 +1,6 @@
 //! An operator's day, from an empty shop to the audit.
 
-use stockade::local::free_port;
+use stockade::cli::local::free_port;
 
 use super::page::Page;
 use crate::harness::*;

@@ -1,7 +1,7 @@
 //! Whether the figures can be trusted: when the server stalls, restarts or has siblings.
 
 use nix::sys::signal::Signal;
-use stockade::local::Redis;
+use stockade::cli::local::Redis;
 
 use super::page::Page;
 use crate::harness::*;

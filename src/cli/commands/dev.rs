@@ -11,7 +11,7 @@ use serde_json::json;
 
 use crate::{
     app::{Replica, termination},
-    local::{Postgres, Redis, kept_secret},
+    cli::local::{Postgres, Redis, kept_secret},
     postgres::{self, Store},
     settings::{Settings, environment},
 };

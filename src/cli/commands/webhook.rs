@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::{
+use crate::cli::{
     client::{Client, Json},
     filter::Most,
     output::{Output, counted},

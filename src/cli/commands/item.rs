@@ -4,7 +4,7 @@ use anyhow::{Result, anyhow};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{
+use crate::cli::{
     body::{self, Body},
     client::{Client, Json, KeyArg, Refusal, segment},
     filter::{ItemFilter, Most},

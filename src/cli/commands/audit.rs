@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{
+use crate::cli::{
     client::{Client, segment},
     output::{Output, counted, spinner},
     table::{self, Column},

@@ -5,7 +5,7 @@ use std::io::{IsTerminal, stdin};
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-use super::{
+use crate::cli::{
     body,
     client::{Client, KeyArg},
     filter::{Most, OrderFilter},

@@ -9,7 +9,7 @@ use encoding_rs::Encoding;
 use serde::Serialize;
 
 use self::report::{Answer, Report};
-use super::{
+use crate::cli::{
     client::{Client, KeyArg, Refusal},
     output::{Output, counted, remark, spinner},
 };

@@ -7,8 +7,8 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::{
+    cli::load::{Connection, Load, Report, Target},
     cli::output::progress,
-    load::{Connection, Load, Report, Target},
 };
 
 /// How long an abandoned hold lasts.

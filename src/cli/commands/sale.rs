@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{
+use crate::cli::{
     body,
     client::{Call, Client, segment},
     filter::Most,

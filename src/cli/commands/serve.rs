@@ -5,7 +5,7 @@ use std::{path::PathBuf, pin::pin, time::Duration};
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
-use super::output::Output;
+use crate::cli::output::Output;
 use crate::{
     app::{Replica, termination},
     settings::{Settings, environment},

@@ -16,16 +16,15 @@ use self::{
     crowd::{Crowd, HOLD_SECONDS},
     promises::{Counts, Evidence, Promise, StoredOrder},
 };
-use super::{
-    audit,
+use super::{audit, sale};
+use crate::cli::{
     client::{Client, Page, Refusal},
     output::{Output, counted, remark, spinner},
-    sale,
 };
 use crate::{
     app::{allow_many_connections, termination},
+    cli::load,
     domain::Code,
-    load,
 };
 
 /// How long after their end abandoned holds may take to come back, on a server that is busy.

@@ -18,12 +18,12 @@ use tempfile::{NamedTempFile, TempPath};
 use tokio::sync::mpsc;
 
 use self::rows::{Sheet, Subject};
-use super::{
+use crate::app::termination;
+use crate::cli::{
     client::{Client, Page},
     filter::{ItemFilter, OrderFilter},
     output::{Output, counted, inert_json, progress},
 };
-use crate::app::termination;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
