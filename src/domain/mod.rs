@@ -5,10 +5,9 @@ mod event;
 mod item;
 mod ledger;
 mod order;
-mod pass;
 mod problem;
 mod sale;
-mod storefront;
+mod sale_snapshot;
 mod values;
 
 pub use command::*;
@@ -16,10 +15,9 @@ pub use event::*;
 pub use item::*;
 pub use ledger::*;
 pub use order::*;
-pub use pass::*;
 pub use problem::*;
 pub use sale::*;
-pub use storefront::*;
+pub use sale_snapshot::*;
 pub use values::*;
 
 use serde::{Deserialize, Deserializer};

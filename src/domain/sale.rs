@@ -70,6 +70,11 @@ impl Sale {
         SaleState::at(now, self.starts_at, self.ends_at, self.paused)
     }
 
+    /// Whether its start has come. It may be paused, or have ended since.
+    pub fn has_started(&self, now: Time) -> bool {
+        SaleState::at(now, self.starts_at, None, false) == SaleState::Open
+    }
+
     /// The units that its capacity still allows.
     pub fn remaining_capacity(&self) -> i64 {
         self.capacity.map_or(i64::MAX, |capacity| (capacity.get() - self.held - self.sold).max(0))

@@ -1,5 +1,6 @@
 //! The HTTP interface: the server, and what all of its `routes` share.
 
+mod address;
 mod auth;
 mod body;
 mod cors;
@@ -117,7 +118,7 @@ pub fn listen(settings: &Settings, state: State) -> io::Result<(Server, SocketAd
         App::new()
             .app_data(state.clone())
             .app_data(Data::new(CommandSender::new(state.engine.clone())))
-            .app_data(Data::new(crowd::Usher::new(&state.crowd)))
+            .app_data(Data::new(crowd::WorkerRedis::new(&state.crowd)))
             .app_data(PathConfig::default().error_handler(extract::bad_path))
             .configure(|config| routes::mount(config, &state))
             .wrap_fn(move |request, routes| {

@@ -19,6 +19,7 @@ pub use queries::events::FeedHead;
 pub use queries::items::HistoryCursor;
 pub use queries::orders::OrderFilter;
 pub use queries::overview;
+pub use queries::waiting_rooms::StoredDraw;
 pub use queries::webhooks::{Attempt, Delivery, FailedDelivery};
 
 use crate::domain::Policy;

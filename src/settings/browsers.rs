@@ -1,6 +1,6 @@
-//! The settings for browsers: whose pages may call, through which proxies, and how often.
+//! The settings for browsers: whose pages may call, and through which proxies.
 
-use std::{net::IpAddr, num::NonZeroU32, str::FromStr};
+use std::{net::IpAddr, str::FromStr};
 
 use actix_web::http::header::HeaderValue;
 use ipnet::IpNet;
@@ -14,15 +14,6 @@ use super::List;
 pub struct BrowserSettings {
     pub origins: List<Origin>,
     pub trusted_proxies: List<Proxy>,
-}
-
-#[derive(Debug, Clone, Copy, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct RateLimits {
-    pub buyer_per_second: u32,
-    pub buyer_burst: NonZeroU32,
-    pub address_per_second: u32,
-    pub address_burst: NonZeroU32,
 }
 
 #[derive(Debug, Clone)]

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use config::{Config, File, FileFormat};
 use serde::{Deserialize, Deserializer, de};
 
-pub use browsers::{BrowserSettings, Origin, Proxy, RateLimits};
+pub use browsers::{BrowserSettings, Origin, Proxy};
 pub use secret::{Hidden, Secrets};
 pub use webhooks::{EndpointSettings, WebhookSettings};
 
@@ -18,7 +18,9 @@ use crate::{
     actors::Limits,
     domain::{Lines, Policy},
     postgres::Database,
-    redis_link::{RedisServer, RoomSettings},
+    rate_limit::RateLimits,
+    redis_link::RedisServer,
+    waiting_room::RoomSettings,
 };
 
 /// The variables of the top-level settings. Any other is `STOCKADE_SECTION__KEY`.

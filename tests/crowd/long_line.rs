@@ -1,8 +1,9 @@
-//! Lines too long for every rank to be exact. These call the store, which takes the time as given.
+//! Lines too long for every rank to be exact. These call the script, which takes the time as given.
 
 use stockade::{
-    domain::{Buyer, Draw, Time},
-    redis_link::{self, Errand, RedisServer, RoomSettings, Round, Standing, Visit},
+    domain::{Buyer, Time},
+    redis_link::{self, RedisServer},
+    waiting_room::{Census, Draw, QueueAction, QueueStatus, RoomSettings, Round, Visit},
 };
 
 use super::*;
@@ -11,7 +12,7 @@ const CROWD: usize = 45_000;
 const EXACT: usize = 20_000;
 
 struct Room {
-    store: redis_link::Redis,
+    redis: redis_link::Redis,
     draw: Draw,
     seconds: i64,
     units: i64,
@@ -22,9 +23,9 @@ impl Room {
     fn open(units: i64) -> Self {
         let home = tempfile::tempdir().unwrap();
         let server = Redis::launch(home.path(), &[]).unwrap();
-        let store = server.url().parse::<RedisServer>().unwrap().connect();
+        let redis = server.url().parse::<RedisServer>().unwrap().connect();
         let draw = Draw::new("seed".into(), false, false);
-        Self { store, draw, seconds: 1, units, _server: (server, home) }
+        Self { redis, draw, seconds: 1, units, _server: (server, home) }
     }
 
     /// The crowd joins, and the sale starts. Returns them in the order of the draw.
@@ -36,7 +37,7 @@ impl Room {
         line
     }
 
-    async fn round(&self, visits: &[Visit]) -> (Vec<Standing>, bool) {
+    async fn round(&self, visits: &[Visit]) -> (Vec<QueueStatus>, bool) {
         let settings = json!({"pass_seconds": 120, "absent_seconds": 10, "max_waiting": 100_000});
         let now = Time::from_micros(self.seconds * 1_000_000);
         let round = Round {
@@ -49,15 +50,15 @@ impl Room {
             least_retry_seconds: 0,
             settings: serde_json::from_value::<RoomSettings>(settings).unwrap(),
         };
-        self.store.serve(&round, visits.iter()).await.unwrap()
+        round.serve(&self.redis, visits.iter()).await.unwrap()
     }
 
     /// Each buyer's position, or 0 for one who is admitted or has none. The last calls first.
-    async fn visit(&self, buyers: &[Buyer], errand: impl Fn(&Buyer) -> Errand) -> Vec<usize> {
-        let visit = |buyer: &Buyer| Visit { buyer: buyer.clone(), errand: errand(buyer) };
-        let position = |standing| match standing {
-            Standing::Waiting { position, .. } => position.unwrap_or(0) as usize,
-            Standing::Admitted { .. } => 0,
+    async fn visit(&self, buyers: &[Buyer], action: impl Fn(&Buyer) -> QueueAction) -> Vec<usize> {
+        let visit = |buyer: &Buyer| Visit { buyer: buyer.clone(), action: action(buyer) };
+        let position = |status| match status {
+            QueueStatus::Waiting { position, .. } => position.unwrap_or(0) as usize,
+            QueueStatus::Admitted { .. } => 0,
             other => panic!("{other:?}"),
         };
         let mut positions = Vec::new();
@@ -69,11 +70,11 @@ impl Room {
     }
 
     async fn enter_draw(&self, buyers: &[Buyer]) -> Vec<usize> {
-        self.visit(buyers, |buyer| Errand::Join(Some(self.draw.number(buyer)))).await
+        self.visit(buyers, |buyer| QueueAction::Join(Some(self.draw.number(buyer)))).await
     }
 
     async fn poll(&self, buyers: &[Buyer]) -> Vec<usize> {
-        self.visit(buyers, |_| Errand::Poll).await
+        self.visit(buyers, |_| QueueAction::Poll).await
     }
 
     /// Lets time pass, and does the rounds that a replica would do by itself.
@@ -83,7 +84,7 @@ impl Room {
     }
 
     async fn waiting(&self) -> usize {
-        self.store.census(&self.draw, Time::from_micros(0)).await.unwrap().waiting as usize
+        Census::take(&self.redis, &self.draw, Time::from_micros(0)).await.unwrap().waiting as usize
     }
 }
 
@@ -100,7 +101,7 @@ async fn positions_are_exact_near_the_front_and_close_and_in_order_behind() {
     let mut room = Room::open(0);
     let mut line = room.fill().await;
     let late = crowd("late", 100);
-    room.visit(&late, |_| Errand::Join(None)).await;
+    room.visit(&late, |_| QueueAction::Join(None)).await;
     line.extend(late.into_iter().rev());
 
     let positions = room.poll(&line).await;
@@ -111,7 +112,7 @@ async fn positions_are_exact_near_the_front_and_close_and_in_order_behind() {
     assert_eq!(positions.last(), Some(&line.len()));
 
     assert!(room.enter_draw(&line[..CROWD]).await == positions[..CROWD]);
-    assert!(room.visit(&line, |_| Errand::Join(None)).await == positions);
+    assert!(room.visit(&line, |_| QueueAction::Join(None)).await == positions);
     assert_eq!(room.waiting().await, line.len());
 }
 
@@ -120,7 +121,7 @@ async fn a_long_line_of_late_arrivals_has_exact_positions_throughout() {
     let mut room = Room::open(0);
     room.draw.is_made = true;
     let mut line = crowd("late", CROWD);
-    let mut on_joining = room.visit(&line, |_| Errand::Join(None)).await;
+    let mut on_joining = room.visit(&line, |_| QueueAction::Join(None)).await;
     line.reverse();
     on_joining.reverse();
     assert!(is_exact(&on_joining) && is_exact(&room.poll(&line).await));

@@ -10,12 +10,10 @@ use sha2::{Digest, Sha256};
 use subtle::{ConditionallySelectable, ConstantTimeEq};
 
 use self::buyer_token::{BuyerToken, Verifier};
-use super::{
-    State,
-    crowd::{Subject, Usher},
-};
+use super::{State, crowd::WorkerRedis};
 use crate::{
     domain::{Buyer, Code, Problem},
+    rate_limit::Subject,
     settings::Settings,
 };
 
@@ -96,11 +94,13 @@ impl<const ALLOWED: u8> FromRequest for Caller<ALLOWED> {
     fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
         match Self::identify(request) {
             Ok(Self { role, token: Some(token) })
-                if !Usher::of(request).limits.allows_at_once(Subject::Buyer(&token.buyer)) =>
+                if !WorkerRedis::of(request)
+                    .limits
+                    .allows_at_once(Subject::Buyer(&token.buyer)) =>
             {
                 let request = request.clone();
                 Either::Right(Box::pin(async move {
-                    Usher::of(&request).limits.check(Subject::Buyer(&token.buyer)).await?;
+                    WorkerRedis::of(&request).limits.check(Subject::Buyer(&token.buyer)).await?;
                     Ok(Self { role, token: Some(token) })
                 }))
             }
@@ -125,7 +125,7 @@ impl FromRequest for Anyone {
                 Ok(Some(token)) => Subject::Buyer(&token.buyer),
                 Err(_) => State::of(&request).crowd.address(&request),
             };
-            Usher::of(&request).limits.check(subject).await.map(|()| Self)
+            WorkerRedis::of(&request).limits.check(subject).await.map(|()| Self)
         })
     }
 }

@@ -12,7 +12,7 @@ use crate::http::{
     auth::buyer_token::{self, BuyerToken},
     auth::{Shop, ShopOrBuyer},
     body::{self, Body, Json},
-    crowd::{Crowd, Usher},
+    crowd::{Crowd, WorkerRedis},
     extract::IdempotencyKey,
     reply::{self, Reply},
 };
@@ -77,7 +77,7 @@ impl NewOrder {
             return Err(Problem::invalid("payment_reference", "needs `confirm: true`"));
         }
         Ok(Placement {
-            admitted_to: self.pass.and_then(|pass| crowd.admitted_to(&pass, &buyer)),
+            admitted_to: self.pass.and_then(|pass| crowd.rooms.admitted_to(&pass, &buyer)),
             fingerprint: Fingerprint::of(&buyer, &key),
             buyer,
             key,
@@ -103,7 +103,7 @@ pub async fn place_order(
     Json(mut order): Json<NewOrder>,
     sender: Data<CommandSender>,
     state: Data<State>,
-    usher: Data<Usher>,
+    redis: Data<WorkerRedis>,
 ) -> Reply {
     let token = caller.token();
     token.map_or(Ok(()), |token| order.confine(token))?;
@@ -113,7 +113,7 @@ pub async fn place_order(
     let verdict = sender.submit(Command::Place(placement)).await;
     count(&state, &verdict);
     if let Some(holder) = holder {
-        usher.rooms.note_use(holder, &verdict);
+        redis.rooms.note_use(holder, &verdict);
     }
     let verdict = if token.is_some() { buyer_token::redact(verdict) } else { verdict };
     reply::outcome(StatusCode::CREATED, &verdict?)
@@ -171,7 +171,7 @@ pub async fn place_orders(
     body: Body<MAX_BATCH_BYTES>,
     sender: Data<CommandSender>,
     state: Data<State>,
-    usher: Data<Usher>,
+    redis: Data<WorkerRedis>,
 ) -> Reply {
     if !sender.has_room() {
         return Err(Problem::overloaded());
@@ -186,7 +186,7 @@ pub async fn place_orders(
     let verdicts = sender.submit_all(commands).await;
     verdicts.iter().for_each(|verdict| count(&state, verdict));
     for (index, holder) in with_passes {
-        usher.rooms.note_use(holder, &verdicts[index]);
+        redis.rooms.note_use(holder, &verdicts[index]);
     }
     reply::ok(&BatchResults { results: verdicts.into_iter().map(Into::into).collect() })
 }

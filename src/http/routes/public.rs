@@ -12,14 +12,12 @@ use actix_web::{
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::domain::{
-    Admission, Commitment, Draw, Label, Limit, Listing, Money, SaleId, SaleState, Sku, Storefront,
-    Time,
-};
-use crate::http::{State, auth::Anyone, crowd::Usher, reply::Reply};
+use crate::domain::{Admission, Label, Limit, Listing, Money, SaleId, SaleState, Sku, Time};
+use crate::http::{State, auth::Anyone, crowd::WorkerRedis, reply::Reply};
+use crate::waiting_room::{CachedSale, Commitment};
 
 #[derive(Serialize, ToSchema)]
-pub struct PublicSale<'a> {
+struct PublicSale<'a> {
     id: &'a SaleId,
     name: &'a Option<Label>,
     state: SaleState,
@@ -56,19 +54,19 @@ enum Availability {
 }
 
 impl<'a> PublicSale<'a> {
-    pub fn json(front: &'a Storefront) -> Bytes {
-        let Storefront { sale, now, .. } = front;
+    fn json(cached: &'a CachedSale) -> Bytes {
+        let (sale, now) = (&cached.snapshot.sale, cached.snapshot.now);
         let view = Self {
             id: &sale.id,
             name: &sale.name,
-            state: sale.state(*now),
+            state: sale.state(now),
             starts_at: sale.starts_at,
             ends_at: sale.ends_at,
-            server_time: *now,
+            server_time: now,
             admission: sale.admission,
             per_buyer_limit: sale.per_buyer_limit,
-            draw: front.draw.as_ref().map(Draw::commitment),
-            items: front.listings().map(|listing| PublicItem::of(listing, *now)).collect(),
+            draw: cached.commitment(),
+            items: cached.snapshot.listings().map(|listing| PublicItem::of(listing, now)).collect(),
         };
         serde_json::to_vec(&view).expect("responses have only string keys").into()
     }
@@ -100,7 +98,7 @@ impl<'a> PublicItem<'a> {
     params(("id" = SaleId, Path)),
     responses((status = 200, description = "The sale, without counts.", body = PublicSale)))]
 pub async fn get_public_sale(_: Anyone, id: Path<SaleId>, state: Data<State>) -> Reply {
-    state.crowd.showcase.public(&id).await.map(cacheable)
+    state.crowd.rooms.sales.public(&id).await.map(|sale| cacheable(&sale))
 }
 
 /// What [`get_public_sale`] would answer, if that takes no waiting. Matching a route with a
@@ -113,11 +111,15 @@ pub fn shortcut(request: &HttpRequest, state: &State) -> Option<HttpResponse> {
     {
         return None;
     }
-    let json = state.crowd.showcase.at_hand(id)?.public.clone()?;
-    Usher::of(request).limits.allows_at_once(state.crowd.address(request)).then(|| cacheable(json))
+    let sale = state.crowd.rooms.sales.fresh(id).filter(|it| it.snapshot.sale.public)?;
+    WorkerRedis::of(request)
+        .limits
+        .allows_at_once(state.crowd.address(request))
+        .then(|| cacheable(&sale))
 }
 
-fn cacheable(json: Bytes) -> HttpResponse {
+fn cacheable(sale: &CachedSale) -> HttpResponse {
+    let json = sale.public_json.get_or_init(|| PublicSale::json(sale)).clone();
     let mut response = HttpResponse::with_body(StatusCode::OK, BoxBody::new(json));
     let headers = response.headers_mut();
     headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));

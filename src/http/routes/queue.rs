@@ -14,13 +14,13 @@ use crate::http::{
     auth::buyer_token::BuyerToken,
     auth::{Caller, Inspector, ReaderOrBuyer, ShopOrBuyer},
     body::Json,
-    crowd::{Room, Usher, View},
+    crowd::WorkerRedis,
     extract::Query,
     reply::{self, Page, Reply},
 };
 use crate::{
-    domain::{Buyer, Code, Commitment, Problem, SaleId, SaleState, Signer, Time},
-    redis_link::{Errand, Standing, Visit},
+    domain::{Buyer, Code, Problem, SaleId, SaleState, Time},
+    waiting_room::{CachedSale, Commitment, QueueAction, QueueStatus, Signer, Visit, WaitingRoom},
 };
 
 /// For those whom no place in line tells when to call.
@@ -88,23 +88,20 @@ pub async fn join_queue(
     Query(whose): Query<Whose>,
     Json(joining): Json<Joining>,
     state: Data<State>,
-    usher: Data<Usher>,
+    redis: Data<WorkerRedis>,
 ) -> Reply {
     if joining.buyer.as_ref().zip(whose.buyer.as_ref()).is_some_and(|(one, other)| one != other) {
         return Err(Problem::invalid("buyer", "differs between the body and the query"));
     }
-    let crowd = &state.crowd;
+    let rooms = &state.crowd.rooms;
     let buyer = caller.buyer(joining.buyer.or(whose.buyer))?;
-    let view = crowd.showcase.queued(&id).await?;
-    check_reach(&caller, &view)?;
+    let cached = rooms.sales.queued(&id).await?;
+    check_token_scope(&caller, &cached)?;
 
-    let draw = view.draw()?;
-    let has_ticket = |ticket: String| crowd.signer.is_ticket(&ticket, draw, &buyer);
-    let is_early = !draw.is_made && crowd.clock.now() < view.front.sale.starts_at
-        || joining.ticket.is_some_and(has_ticket);
-    let errand = Errand::Join(is_early.then(|| draw.number(&buyer)));
-    let mut place = visit(&state, &usher, &view, &buyer, errand).await?;
-    place.ticket = is_early.then(|| crowd.signer.ticket(draw, &buyer));
+    let number = rooms.draw_number(&cached, &buyer, joining.ticket.as_deref())?;
+    let (draw, action) = (cached.draw()?, QueueAction::Join(number));
+    let mut place = visit(&state, &redis, &cached, &buyer, action).await?;
+    place.ticket = number.map(|_| rooms.signer.ticket(draw, &buyer));
     place.draw = Some(draw.commitment());
     uncached(&place)
 }
@@ -121,22 +118,25 @@ pub async fn poll_queue(
     id: Path<SaleId>,
     Query(whose): Query<Whose>,
     state: Data<State>,
-    usher: Data<Usher>,
+    redis: Data<WorkerRedis>,
 ) -> Reply {
     let buyer = caller.buyer(whose.buyer)?;
-    let view = state.crowd.showcase.queued(&id).await?;
-    view.draw()?;
-    let errand = if caller.is_viewer() { Errand::Look } else { Errand::Poll };
-    let mut place = visit(&state, &usher, &view, &buyer, errand).await?;
+    let cached = state.crowd.rooms.sales.queued(&id).await?;
+    cached.draw()?;
+    let action = if caller.is_viewer() { QueueAction::Look } else { QueueAction::Poll };
+    let mut place = visit(&state, &redis, &cached, &buyer, action).await?;
     place.pass.take_if(|_| caller.is_viewer());
     uncached(&place)
 }
 
 /// A token that could buy nothing here would only keep a seat from someone who can.
-fn check_reach<const ALLOWED: u8>(caller: &Caller<ALLOWED>, view: &View) -> Result<(), Problem> {
+fn check_token_scope<const ALLOWED: u8>(
+    caller: &Caller<ALLOWED>,
+    cached: &CachedSale,
+) -> Result<(), Problem> {
     match caller.token() {
         Some(BuyerToken { skus: Some(skus), .. })
-            if !skus.iter().any(|sku| view.front.has(sku)) =>
+            if !skus.iter().any(|sku| cached.snapshot.has(sku)) =>
         {
             Err(Code::Forbidden.because("This token is for none of this sale's items."))
         }
@@ -146,17 +146,17 @@ fn check_reach<const ALLOWED: u8>(caller: &Caller<ALLOWED>, view: &View) -> Resu
 
 async fn visit(
     state: &State,
-    usher: &Usher,
-    view: &Arc<View>,
+    redis: &WorkerRedis,
+    cached: &Arc<CachedSale>,
     buyer: &Buyer,
-    errand: Errand,
+    action: QueueAction,
 ) -> Result<Place<'static>, Problem> {
-    if view.front.sale.state(view.front.now) == SaleState::Ended {
+    if cached.snapshot.sale.state(cached.snapshot.now) == SaleState::Ended {
         return Ok(Place::new(PlaceState::Ended, None, IDLE_RETRY_SECONDS));
     }
-    let visit = Visit { buyer: buyer.clone(), errand };
-    let standing = usher.rooms.visit(view.clone(), visit).await?;
-    Place::of(standing, view, buyer, &state.crowd.signer)
+    let visit = Visit { buyer: buyer.clone(), action };
+    let status = redis.rooms.visit(cached.clone(), visit).await?;
+    Place::of(status, cached, buyer, &state.crowd.rooms.signer)
 }
 
 impl Place<'_> {
@@ -166,26 +166,26 @@ impl Place<'_> {
     }
 
     fn of(
-        standing: Standing,
-        view: &View,
+        status: QueueStatus,
+        cached: &CachedSale,
         buyer: &Buyer,
         signer: &Signer,
     ) -> Result<Self, Problem> {
-        match standing {
-            Standing::Waiting { position, retry_seconds } => {
+        match status {
+            QueueStatus::Waiting { position, retry_seconds } => {
                 let state =
-                    if view.is_sold_out { PlaceState::SoldOut } else { PlaceState::Waiting };
+                    if cached.is_sold_out { PlaceState::SoldOut } else { PlaceState::Waiting };
                 Ok(Self::new(state, position, retry_seconds))
             }
-            _ if view.is_sold_out => Ok(Self::new(PlaceState::SoldOut, None, IDLE_RETRY_SECONDS)),
-            Standing::Admitted { lapses_at, .. } => Ok(Self {
-                pass: Some(signer.pass(&view.front.sale.id, buyer, lapses_at)),
+            _ if cached.is_sold_out => Ok(Self::new(PlaceState::SoldOut, None, IDLE_RETRY_SECONDS)),
+            QueueStatus::Admitted { lapses_at, .. } => Ok(Self {
+                pass: Some(signer.pass(&cached.snapshot.sale.id, buyer, lapses_at)),
                 pass_expires_at: Some(lapses_at),
                 ..Self::new(PlaceState::Admitted, Some(0), ADMITTED_RETRY_SECONDS)
             }),
-            Standing::Unknown => Err(Code::NotFound
+            QueueStatus::Unknown => Err(Code::NotFound
                 .because("This buyer is not in line. Join, with the `ticket` if there is one.")),
-            Standing::Full => Err(Code::Overloaded.because("The waiting room is full.")),
+            QueueStatus::Full => Err(Code::Overloaded.because("The waiting room is full.")),
         }
     }
 }
@@ -198,7 +198,7 @@ fn uncached(place: &Place) -> Reply {
 
 /// Count the waiting rooms
 #[utoipa::path(get, path = "/v1/admin/queues", tag = "operations", responses((status = 200,
-    description = "The queued sales that have not ended, by id.", body = Page<Room>)))]
+    description = "The queued sales that have not ended, by id.", body = Page<WaitingRoom>)))]
 pub async fn list_queues(_: Inspector, state: Data<State>) -> Reply {
-    reply::ok(&Page { data: state.crowd.survey.rooms().await?, next: None })
+    reply::ok(&Page { data: state.crowd.rooms.list().await?, next: None })
 }

@@ -34,7 +34,7 @@ impl From<(domain::Sale, Time)> for Sale {
 }
 
 fn check_admission(state: &State, admission: Option<Admission>) -> Result<(), Problem> {
-    if admission == Some(Admission::Queue) && !state.crowd.has_redis() {
+    if admission == Some(Admission::Queue) && !state.crowd.rooms.has_redis() {
         return Err(Problem::invalid("admission", "`queue` needs Redis, and REDIS_URL is not set"));
     }
     Ok(())
@@ -46,7 +46,7 @@ fn check_admission(state: &State, admission: Option<Admission>) -> Result<(), Pr
 pub async fn create_sale(_: Admin, Json(sale): Json<NewSale>, state: Data<State>) -> Reply {
     check_admission(&state, Some(sale.admission))?;
     let created = Sale::from(state.store.create_sale(sale).await?);
-    state.crowd.showcase.forget(&created.sale.id);
+    state.crowd.rooms.sales.forget(&created.sale.id);
     reply::created(&created)
 }
 
@@ -63,7 +63,7 @@ pub async fn edit_sale(
 ) -> Reply {
     check_admission(&state, patch.admission)?;
     let edited = state.store.edit_sale(&id, &patch).await?;
-    state.crowd.showcase.forget(&id);
+    state.crowd.rooms.sales.forget(&id);
     reply::ok(&Sale::from(edited))
 }
 
@@ -72,7 +72,7 @@ pub async fn edit_sale(
     responses((status = 204, description = "It is gone.")))]
 pub async fn delete_sale(_: Admin, id: Path<SaleId>, state: Data<State>) -> Reply {
     state.store.delete_test_sale(&id).await?;
-    state.crowd.showcase.forget(&id);
+    state.crowd.rooms.sales.forget(&id);
     Ok(HttpResponse::NoContent().finish())
 }
 

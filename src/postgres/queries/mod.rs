@@ -9,5 +9,5 @@ pub mod orders;
 pub mod overview;
 pub mod payments;
 pub mod sales;
-pub mod storefront;
+pub mod waiting_rooms;
 pub mod webhooks;

@@ -1,18 +1,27 @@
-//! Rate limits. Each replica first applies the whole limit itself, which turns a flood away for
-//! free and is all there is without Redis. What passes is then charged to the shared allowance.
+//! Decides a request from the replica's own count and, if need be, from the count in Redis.
 
-use std::{net::IpAddr, sync::Arc};
+use std::{net::IpAddr, num::NonZeroU32, sync::Arc};
+
+use serde::Deserialize;
 
 use super::{
-    REDIS_CALLS,
-    allowance::{Allowance, Grant},
+    local::{Grant, LocalRateLimiter},
+    shared,
 };
 use crate::{
     batcher::Batcher,
     domain::{Buyer, Code, Problem},
-    redis_link::Redis,
-    settings::RateLimits,
+    redis_link::{CONCURRENT_CALLS, Redis},
 };
+
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RateLimits {
+    pub buyer_per_second: u32,
+    pub buyer_burst: NonZeroU32,
+    pub address_per_second: u32,
+    pub address_burst: NonZeroU32,
+}
 
 #[derive(Clone, Copy, Hash)]
 pub enum Subject<'a> {
@@ -30,40 +39,40 @@ impl Subject<'_> {
 }
 
 /// A replica's own count, for buyers and for addresses. `None` is no limit.
-pub struct Allowances([Option<Arc<Allowance>>; 2]);
+pub struct LocalLimits([Option<Arc<LocalRateLimiter>>; 2]);
 
-impl Allowances {
+impl LocalLimits {
     pub fn start(limits: RateLimits) -> Self {
         Self([
-            Allowance::start(limits.buyer_per_second, limits.buyer_burst),
-            Allowance::start(limits.address_per_second, limits.address_burst),
+            LocalRateLimiter::start(limits.buyer_per_second, limits.buyer_burst),
+            LocalRateLimiter::start(limits.address_per_second, limits.address_burst),
         ])
     }
 }
 
 /// One worker's view of the limits.
-pub struct Limiter([Option<Limit>; 2]);
+pub struct RateLimiter([Option<Limit>; 2]);
 
 struct Limit {
-    own: Arc<Allowance>,
+    own: Arc<LocalRateLimiter>,
     shared: Option<Batcher<String, bool>>,
 }
 
-impl Limiter {
-    pub fn new(allowances: &Allowances, redis: Option<&Redis>) -> Self {
-        Self(allowances.0.clone().map(|own| {
+impl RateLimiter {
+    pub fn new(local: &LocalLimits, redis: Option<&Redis>) -> Self {
+        Self(local.0.clone().map(|own| {
             let own = own?;
             let charge = own.whole;
             let shared = redis.cloned().map(|redis| {
-                Batcher::start(REDIS_CALLS, async move |names: Vec<_>| {
-                    redis.charge(&names, charge).await
+                Batcher::start(CONCURRENT_CALLS, async move |names: Vec<_>| {
+                    shared::charge(&redis, &names, charge).await
                 })
             });
             Some(Limit { own, shared })
         }))
     }
 
-    /// Counts a request if it can be allowed without waiting. If not, call [`Limiter::check`].
+    /// Counts a request if it can be allowed without waiting. If not, call [`RateLimiter::check`].
     pub fn allows_at_once(&self, subject: Subject<'_>) -> bool {
         self.limit(subject).is_none_or(|Limit { own, shared }| {
             let least = if shared.is_some() { Grant::Unshared } else { Grant::Shared };

@@ -1,61 +1,13 @@
-//! A sale as the crowd meets it: what is on offer, and the draw that orders its waiting room.
+//! The draw, which orders those who join a waiting room before its sale starts.
 
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 use utoipa::ToSchema;
 
-use super::{Buyer, Item, Listing, Sale, SaleState, Sku, Time};
-
-/// A sale and its items, true at `now`.
-#[derive(Debug)]
-pub struct Storefront {
-    pub now: Time,
-    pub sale: Sale,
-    /// In SKU order.
-    pub items: Vec<Item>,
-    /// Present if the sale has a waiting room.
-    pub draw: Option<Draw>,
-}
-
-impl Storefront {
-    pub fn listings(&self) -> impl Iterator<Item = Listing<'_>> {
-        self.items.iter().map(|item| Listing { item, sale: Some(&self.sale) })
-    }
-
-    pub fn has(&self, sku: &Sku) -> bool {
-        self.items.binary_search_by(|item| item.sku.cmp(sku)).is_ok()
-    }
-
-    /// The units that could be ordered now.
-    pub fn units_on_offer(&self) -> i64 {
-        self.units(|listing| listing.state(self.now) == SaleState::Open)
-    }
-
-    /// The units that could be ordered if every item were open.
-    pub fn units_in_stock(&self) -> i64 {
-        self.units(|_| true)
-    }
-
-    fn units(&self, counts: impl Fn(&Listing) -> bool) -> i64 {
-        let available = self.listings().filter(counts).map(|listing| listing.item.available);
-        available.fold(0, i64::saturating_add).min(self.sale.remaining_capacity())
-    }
-
-    /// Whether there is nothing to wait for but a restock. Before the start, stock may be to come.
-    pub fn is_sold_out(&self) -> bool {
-        let gone =
-            |listing: Listing| listing.is_sold_out() || listing.state(self.now) == SaleState::Ended;
-        self.now >= self.sale.starts_at && self.listings().all(gone)
-    }
-
-    /// When the sale's state will next change by itself.
-    pub fn next_change(&self) -> Option<Time> {
-        [Some(self.sale.starts_at), self.sale.ends_at]
-            .into_iter()
-            .flatten()
-            .find(|at| *at > self.now)
-    }
-}
+use crate::{
+    domain::{Buyer, Sale, Time},
+    postgres::StoredDraw,
+};
 
 /// Shuffles those who join before the start.
 #[derive(Debug)]
@@ -92,10 +44,21 @@ impl Draw {
         &self.seed_hash[..32]
     }
 
+    /// Whether someone who joins at `now` is shuffled. A ticket proves an earlier join that was.
+    pub fn is_eligible(&self, sale: &Sale, now: Time, has_ticket: bool) -> bool {
+        has_ticket || !self.is_made && !sale.has_started(now)
+    }
+
     /// A buyer's place in the shuffle: 48 bits, which a Redis score holds exactly. Lowest is first.
     pub fn number(&self, buyer: &Buyer) -> u64 {
         let hash = Sha256::new().chain_update(&self.seed).chain_update(":").chain_update(&**buyer);
         hash.finalize()[..6].iter().fold(0, |number, byte| number << 8 | u64::from(*byte))
+    }
+}
+
+impl From<StoredDraw> for Draw {
+    fn from(stored: StoredDraw) -> Self {
+        Self::new(stored.seed, stored.is_made, stored.had_entrants)
     }
 }
 

@@ -20,10 +20,10 @@ local least_retry, lifetime = tonumber(ARGV[7]), ARGV[8]
 local pass_time, patience, max_waiting = tonumber(ARGV[9]), tonumber(ARGV[10]), tonumber(ARGV[11])
 local visits, FIRST_BUYER = ARGV[12], 13 -- a VISIT for each of the buyers that follow
 
--- An errand, and with ENTER_DRAW the buyer's number.
+-- An action, and with ENTER_DRAW the buyer's number.
 local VISIT, VISIT_BYTES = '>BI8', 9
 local ENTER_DRAW, JOIN, POLL, LOOK, ORDERED, REFUSED = 0, 1, 2, 3, 4, 5
--- A standing; a position, or when the pass lapses; and the seconds until the next call.
+-- A status; a position, or when the pass lapses; and the seconds until the next call.
 local ANSWER = '>BI8B'
 local WAITING, ADMITTED, READMITTED, UNKNOWN, FULL = 0, 1, 2, 3, 4
 -- A stage; 1 after a first pass; a place; and when the next call is overdue, or the pass lapses.
@@ -207,26 +207,26 @@ local function retry_seconds(position)
   return drawn and retry or retry + math.random(0, min(floor(room.waiting / 1000), 8))
 end
 
-local function serve_in_line(buyer, errand, stage, has_had_turn, place)
+local function serve_in_line(buyer, action, stage, has_had_turn, place)
   local position = 0
   if drawn then
     local is_near = place < edge
     local rank = is_near and call('ZRANK', line, buyer) or estimate_rank(place)
-    if is_near and rank < free and errand ~= LOOK then
+    if is_near and rank < free and action ~= LOOK then
       return admit(buyer)
     end
     position = max(rank - free, 0) + 1
   end
   local retry = retry_seconds(position)
-  if errand ~= LOOK then
+  if action ~= LOOK then
     save(buyer, stage, has_had_turn, place, now + retry * 1000 + patience)
   end
   return WAITING, position, retry
 end
 
-local function serve(buyer, record, errand, number)
-  if errand == ORDERED or errand == REFUSED then
-    call('ZADD', seats, 'XX', 'LT', now + (errand == ORDERED and SETTLING or patience), buyer)
+local function serve(buyer, record, action, number)
+  if action == ORDERED or action == REFUSED then
+    call('ZADD', seats, 'XX', 'LT', now + (action == ORDERED and SETTLING or patience), buyer)
     return UNKNOWN, 0, 0
   end
   local stage, has_had_turn, place, time = STRANGER, 0, 0, 0
@@ -237,14 +237,14 @@ local function serve(buyer, record, errand, number)
   local has_place = is_in_line or stage == ASIDE
   if stage == SERVED and time > now then
     return READMITTED, time, 0
-  elseif errand == LOOK and not is_in_line or errand == POLL and stage == STRANGER then
+  elseif action == LOOK and not is_in_line or action == POLL and stage == STRANGER then
     return UNKNOWN, 0, 0
   elseif not has_place and room.waiting >= max_waiting then
     return FULL, 0, 0
   end
 
   local new_place = place
-  if errand == ENTER_DRAW and has_had_turn == 0 then
+  if action == ENTER_DRAW and has_had_turn == 0 then
     new_place = number
   elseif not has_place then
     room.arrivals = room.arrivals + 1
@@ -253,14 +253,14 @@ local function serve(buyer, record, errand, number)
   if not is_in_line or new_place ~= place then
     stage = enter(buyer, stage, new_place)
   end
-  return serve_in_line(buyer, errand, stage, has_had_turn, new_place)
+  return serve_in_line(buyer, action, stage, has_had_turn, new_place)
 end
 
 local answers = {}
 for i, record in ipairs(visits ~= '' and call('HMGET', records, unpack(ARGV, FIRST_BUYER)) or {}) do
   local buyer = ARGV[FIRST_BUYER + i - 1]
-  local errand, number = decode(VISIT, visits, (i - 1) * VISIT_BYTES + 1)
-  answers[i] = encode(ANSWER, serve(buyer, changed[buyer] or record, errand, number))
+  local action, number = decode(VISIT, visits, (i - 1) * VISIT_BYTES + 1)
+  answers[i] = encode(ANSWER, serve(buyer, changed[buyer] or record, action, number))
 end
 
 write_changes()

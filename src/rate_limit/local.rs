@@ -10,8 +10,7 @@ use std::{
 
 use foldhash::{HashMap, quality::RandomState};
 
-use super::lock;
-use crate::redis_link::Charge;
+use super::shared::Charge;
 
 /// Asking Redis costs as much as answering a poll, so each replica grants one part in this many of
 /// a limit unasked. That is all that most subjects ever use.
@@ -29,7 +28,7 @@ pub enum Grant {
     Unshared,
 }
 
-pub struct Allowance {
+pub struct LocalRateLimiter {
     pub whole: Charge,
     unshared: Charge,
     started: Instant,
@@ -44,12 +43,12 @@ struct Debts {
     unshared: u64,
 }
 
-impl Allowance {
+impl LocalRateLimiter {
     /// `None` for a rate of 0, which is no limit.
     pub fn start(per_second: u32, burst: NonZeroU32) -> Option<Arc<Self>> {
-        let allowance = Arc::new(Self::new(NonZeroU32::new(per_second)?, burst));
-        actix::spawn(allowance.clone().keep_tidy());
-        Some(allowance)
+        let limiter = Arc::new(Self::new(NonZeroU32::new(per_second)?, burst));
+        actix::spawn(limiter.clone().keep_tidy());
+        Some(limiter)
     }
 
     fn new(per_second: NonZeroU32, burst: NonZeroU32) -> Self {
@@ -115,21 +114,25 @@ fn add(debt: u64, charge: Charge, now: u64) -> Option<u64> {
     Some(debt.max(now) + charge.cost_micros).filter(|debt| debt - now <= charge.burst_micros)
 }
 
+fn lock<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
+
 #[cfg(test)]
 mod tests {
     use super::{Grant::*, *};
 
     const SECOND: u64 = 1_000_000;
 
-    fn allowance(per_second: u32, burst: u32) -> Allowance {
-        Allowance::new(per_second.try_into().unwrap(), burst.try_into().unwrap())
+    fn limiter(per_second: u32, burst: u32) -> LocalRateLimiter {
+        LocalRateLimiter::new(per_second.try_into().unwrap(), burst.try_into().unwrap())
     }
 
     #[test]
     fn a_subject_gets_its_burst_and_then_its_rate_of_which_a_twentieth_is_unshared() {
-        let allowance = allowance(100, 200);
+        let limiter = limiter(100, 200);
         let drain = |now, subject: &str, least| {
-            std::iter::from_fn(|| allowance.take_at(now, subject, least)).count()
+            std::iter::from_fn(|| limiter.take_at(now, subject, least)).count()
         };
         assert_eq!([drain(0, "a", Unshared), drain(0, "a", Shared)], [10, 190]);
         assert_eq!([drain(SECOND, "a", Unshared), drain(SECOND, "a", Shared)], [5, 95]);
@@ -138,18 +141,18 @@ mod tests {
 
     #[test]
     fn a_subject_is_forgotten_once_it_owes_nothing_and_no_sooner() {
-        let allowance = allowance(5, 10);
+        let limiter = limiter(5, 10);
         let kept = |measure: fn(&HashMap<u64, Debts>) -> usize| {
-            allowance.shards.iter().map(|shard| measure(&lock(shard))).sum::<usize>()
+            limiter.shards.iter().map(|shard| measure(&lock(shard))).sum::<usize>()
         };
-        (0..1000).for_each(|subject| _ = allowance.take_at(0, subject, Shared));
-        allowance.tidy_all(4 * SECOND - 1);
+        (0..1000).for_each(|subject| _ = limiter.take_at(0, subject, Shared));
+        limiter.tidy_all(4 * SECOND - 1);
         assert_eq!(kept(HashMap::len), 1000);
-        allowance.tidy_all(4 * SECOND);
+        limiter.tidy_all(4 * SECOND);
         assert_eq!(kept(HashMap::capacity), 0);
 
         // A hundred new subjects a second, each of whom owes for four.
-        (0..100_000).for_each(|nth| _ = allowance.take_at(nth * SECOND / 100, nth, Shared));
+        (0..100_000).for_each(|nth| _ = limiter.take_at(nth * SECOND / 100, nth, Shared));
         assert!((400..4000).contains(&kept(HashMap::len)), "{}", kept(HashMap::len));
     }
 }

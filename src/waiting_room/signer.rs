@@ -4,7 +4,8 @@ use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD as BASE64};
 use hmac::{Hmac, KeyInit, Mac};
 use sha2::Sha256;
 
-use super::{Buyer, Draw, SaleId, Time};
+use super::draw::Draw;
+use crate::domain::{Buyer, SaleId, Time};
 
 const TAG_BYTES: usize = 16;
 

@@ -6,12 +6,12 @@ use jiff::Timestamp;
 
 use crate::domain::Time;
 
-pub struct Clock {
+pub struct DatabaseClock {
     ahead_micros: AtomicI64,
 }
 
-impl Clock {
-    pub fn reading(now: Time) -> Self {
+impl DatabaseClock {
+    pub fn new(now: Time) -> Self {
         Self { ahead_micros: AtomicI64::new(ahead(now)) }
     }
 

@@ -1,9 +1,7 @@
-//! Redis, which holds the waiting rooms' lines and the shared rate limits, and never the truth.
+//! The connection to Redis, which holds the waiting rooms' lines and the shared rate limits,
+//! and never the truth.
 //!
 //! Each script's keys share a `{hash tag}`, as Redis Cluster requires.
-
-mod limits;
-mod room;
 
 use std::{str::FromStr, sync::Arc, time::Duration};
 
@@ -13,15 +11,15 @@ use redis::{
 };
 use tokio::sync::{Notify, watch};
 
-pub use limits::Charge;
-pub use room::{Census, Errand, RoomSettings, Round, Standing, Visit};
-
 use crate::domain::{Code, Problem};
 
 /// How long Redis may take to accept a connection, or to answer.
 const TIMEOUT: Duration = Duration::from_secs(2);
 /// Between pings, and between attempts to connect.
 const HEARTBEAT: Duration = Duration::from_millis(500);
+
+/// How many calls of one kind a worker may have under way.
+pub const CONCURRENT_CALLS: usize = 4;
 
 #[derive(Clone)]
 pub struct RedisServer(Client);
@@ -100,7 +98,10 @@ impl Redis {
     }
 
     /// Any failure costs the connection: after a failover, `READONLY` is cured by nothing else.
-    async fn run<T: FromRedisValue>(&self, script: &ScriptInvocation<'_>) -> Result<T, Problem> {
+    pub async fn run<T: FromRedisValue>(
+        &self,
+        script: &ScriptInvocation<'_>,
+    ) -> Result<T, Problem> {
         let mut connection = self.connection().await.ok_or_else(unavailable)?;
         script.invoke_async(&mut connection).await.map_err(|error| {
             log::warn!("a call to Redis failed: {error}");

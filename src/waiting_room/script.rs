@@ -1,4 +1,4 @@
-//! A waiting room's line. `room.lua` has its rules, since they must run atomically.
+//! Calls to a waiting room's line in Redis. `round.lua` has the rules, since they must run atomically.
 
 use std::{
     num::{NonZeroU16, NonZeroU32},
@@ -9,10 +9,13 @@ use redis::{Script, ScriptInvocation};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::Redis;
-use crate::domain::{Buyer, Draw, Problem, Time};
+use super::draw::Draw;
+use crate::{
+    domain::{Buyer, Problem, Time},
+    redis_link::Redis,
+};
 
-static ROUND: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("room.lua")));
+static ROUND: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("round.lua")));
 static CENSUS: LazyLock<Script> = LazyLock::new(|| {
     Script::new(
         "local kept = redis.call('GET', KEYS[4])
@@ -49,11 +52,11 @@ pub struct Round<'a> {
 
 pub struct Visit {
     pub buyer: Buyer,
-    pub errand: Errand,
+    pub action: QueueAction,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Errand {
+pub enum QueueAction {
     /// With a number from the draw, or else at the back.
     Join(Option<u64>),
     Poll,
@@ -65,7 +68,7 @@ pub enum Errand {
     Refused,
 }
 
-impl Errand {
+impl QueueAction {
     fn encode(self) -> [u8; 9] {
         let (kind, number) = match self {
             Self::Join(Some(number)) => (0, number),
@@ -82,7 +85,7 @@ impl Errand {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub enum Standing {
+pub enum QueueStatus {
     /// There is no position before the draw, and far from the front it is an estimate.
     Waiting {
         position: Option<u64>,
@@ -106,33 +109,36 @@ pub struct Census {
     pub admitted: i64,
 }
 
-impl Redis {
+impl Round<'_> {
     /// Also says whether further rounds are needed, with no visits, to clear the absent from the
     /// front or to sort those whom it is nearing.
     pub async fn serve(
         &self,
-        round: &Round<'_>,
+        redis: &Redis,
         visits: impl Iterator<Item = &Visit> + Clone,
-    ) -> Result<(Vec<Standing>, bool), Problem> {
-        let Round { draw, settings, .. } = round;
+    ) -> Result<(Vec<QueueStatus>, bool), Problem> {
+        let Self { draw, settings, .. } = self;
         let mut call = in_room(&ROUND, draw);
-        call.arg((millis(round.now), millis(round.read_at), round.units, round.stock))
-            .arg((draw.is_made, draw.had_entrants, round.least_retry_seconds))
-            .arg(round.seconds_to_start + LIFETIME_SECONDS)
+        call.arg((millis(self.now), millis(self.read_at), self.units, self.stock))
+            .arg((draw.is_made, draw.had_entrants, self.least_retry_seconds))
+            .arg(self.seconds_to_start + LIFETIME_SECONDS)
             .arg(u32::from(settings.pass_seconds.get()) * 1000)
             .arg(u32::from(settings.absent_seconds.get()) * 1000)
             .arg(settings.max_waiting.get());
-        let errands: Vec<_> = visits.clone().map(|visit| visit.errand.encode()).collect();
-        call.arg(errands.as_flattened());
+        let actions: Vec<_> = visits.clone().map(|visit| visit.action.encode()).collect();
+        call.arg(actions.as_flattened());
         for visit in visits {
             call.arg(&*visit.buyer);
         }
-        let (more_to_do, answers): (bool, Vec<u8>) = self.run(&call).await?;
-        Ok((answers.as_chunks().0.iter().map(standing).collect(), more_to_do))
+        let (more_to_do, answers): (bool, Vec<u8>) = redis.run(&call).await?;
+        Ok((answers.as_chunks().0.iter().map(status).collect(), more_to_do))
     }
+}
 
-    pub async fn census(&self, draw: &Draw, now: Time) -> Result<Census, Problem> {
-        let (waiting, passes, admitted) = self.run(in_room(&CENSUS, draw).arg(millis(now))).await?;
+impl Census {
+    pub async fn take(redis: &Redis, draw: &Draw, now: Time) -> Result<Census, Problem> {
+        let (waiting, passes, admitted) =
+            redis.run(in_room(&CENSUS, draw).arg(millis(now))).await?;
         Ok(Census { waiting, passes, admitted })
     }
 }
@@ -145,16 +151,16 @@ fn in_room<'a>(script: &'a Script, draw: &Draw) -> ScriptInvocation<'a> {
     call
 }
 
-fn standing(&[kind, value @ .., retry_seconds]: &[u8; 10]) -> Standing {
+fn status(&[kind, value @ .., retry_seconds]: &[u8; 10]) -> QueueStatus {
     let value = u64::from_be_bytes(value);
     match kind {
-        0 => Standing::Waiting { position: (value > 0).then_some(value), retry_seconds },
-        1 | 2 => Standing::Admitted {
+        0 => QueueStatus::Waiting { position: (value > 0).then_some(value), retry_seconds },
+        1 | 2 => QueueStatus::Admitted {
             lapses_at: Time::from_micros(value as i64 * 1000),
             just_now: kind == 1,
         },
-        3 => Standing::Unknown,
-        _ => Standing::Full,
+        3 => QueueStatus::Unknown,
+        _ => QueueStatus::Full,
     }
 }
 
