@@ -17,11 +17,11 @@ fn pgbouncer() -> Command {
     command
 }
 
-/// Transaction mode needs 1.21, the first version to carry prepared statements across servers.
+/// Transaction mode needs 1.22.1, the first version to carry both prepared statements and `COPY`.
 fn pooling() -> &'static str {
     let version = output(pgbouncer().arg("--version"));
     let numbers = version.split_whitespace().nth(1).unwrap().split('.');
-    match numbers.map_while(|part| part.parse().ok()).collect::<Vec<u32>>() >= vec![1, 21] {
+    match numbers.map_while(|part| part.parse().ok()).collect::<Vec<u32>>() >= vec![1, 22, 1] {
         true => "pool_mode = transaction\nmax_prepared_statements = 200\ndefault_pool_size = 5",
         false => "pool_mode = session\ndefault_pool_size = 60",
     }
