@@ -13,7 +13,10 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
 use url::Url;
 
-use crate::domain::{Code, Key, PageSize};
+use crate::{
+    domain::{Code, Key, PageSize},
+    settings::secret_variable,
+};
 
 const DEFAULT_URL: &str = "http://127.0.0.1:8080";
 const ATTEMPTS: u32 = 20;
@@ -41,7 +44,7 @@ impl Client {
                 format!("STOCKADE_URL must begin with http:// or https://, as in {DEFAULT_URL}")
             })?;
         ensure!(url.password().is_none(), "STOCKADE_URL must not have a password in it");
-        let tokens = variable("STOCKADE_ADMIN_TOKEN").context(
+        let tokens = secret_variable("STOCKADE_ADMIN_TOKEN")?.context(
             "set STOCKADE_ADMIN_TOKEN to the server's admin token (`stockade dev` prints its own)",
         )?;
         // The server's own variable lists several during a rotation, and any of them will do.

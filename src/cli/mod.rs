@@ -34,7 +34,8 @@ const LOG_FILTER: &str = "warn,stockade=info,actix_http::h1=off";
     after_help = "\
 The commands from `item` to `rehearse` call a running server:
   STOCKADE_URL          Its address [default: http://127.0.0.1:8080]
-  STOCKADE_ADMIN_TOKEN  Its admin token, or a viewer token for commands that only read"
+  STOCKADE_ADMIN_TOKEN  Its admin token, or a viewer token for commands that only read
+                        (or STOCKADE_ADMIN_TOKEN_FILE: a file that holds it)"
 )]
 struct Cli {
     /// Print JSON, for scripts

@@ -1,6 +1,7 @@
 //! Settings: the compiled-in defaults, then a file, then the environment.
 
 mod browsers;
+mod environment;
 mod secret;
 mod webhooks;
 
@@ -11,6 +12,7 @@ use config::{Config, File, FileFormat};
 use serde::{Deserialize, Deserializer, de};
 
 pub use browsers::{BrowserSettings, Origin, Proxy};
+pub use environment::{environment, secret_variable};
 pub use secret::{Hidden, Secrets};
 pub use webhooks::{EndpointSettings, WebhookSettings};
 
@@ -36,6 +38,9 @@ const VARIABLES: &[(&str, &str)] = &[
     ("STOCKADE_WEBHOOK_URL", "webhooks.endpoints.default.url"),
     ("STOCKADE_WEBHOOK_SECRET", "webhooks.endpoints.default.secret"),
 ];
+
+/// Only the command line reads it, but it is often set beside the server's own.
+const CLIENT_VARIABLE: &str = "STOCKADE_URL";
 
 /// `config/default.toml` describes each field.
 #[derive(Debug, Clone, Deserialize)]
@@ -93,14 +98,21 @@ impl Settings {
                 .with_context(|| format!("cannot read {}", path.display()))?;
             builder = builder.add_source(File::from_str(&text, FileFormat::Toml));
         }
+        let mut unknown = Vec::new();
         for (name, value) in environment.into_iter().filter(|(_, value)| !value.is_empty()) {
             if let Some(key) = key_of(&name) {
                 builder = builder.set_override(key, value).context(name)?;
-            } else if name.starts_with("STOCKADE_")
-                && let Some(meant) = known.iter().find(|known| gist(known) == gist(&name))
-            {
-                bail!("{name} is not a setting. Did you mean {meant}?");
+            } else if name.starts_with("STOCKADE_") && name != CLIENT_VARIABLE {
+                if let Some(meant) = known.iter().find(|known| gist(known) == gist(&name)) {
+                    bail!("{name} is not a setting. Did you mean {meant}?");
+                }
+                // Not refused: Kubernetes sets STOCKADE_PORT and more for a service of that name.
+                unknown.push(name);
             }
+        }
+        if !unknown.is_empty() {
+            unknown.sort();
+            log::warn!("these variables are not settings, and have no effect: {unknown:?}");
         }
         let settings: Self = serde_path_to_error::deserialize(builder.build().map_err(unquoted)?)
             .map_err(|error| {
@@ -153,12 +165,6 @@ impl Settings {
     }
 }
 
-/// The process's environment, without what is not Unicode.
-pub fn environment() -> impl Iterator<Item = (String, String)> {
-    std::env::vars_os()
-        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
-}
-
 fn key_of(variable: &str) -> Option<String> {
     if let Some((_, key)) = VARIABLES.iter().find(|(name, _)| *name == variable) {
         return Some((*key).into());
@@ -176,8 +182,7 @@ fn known_variables(defaults: Config) -> Result<Vec<String>> {
     Ok(known)
 }
 
-/// What a variable shares with its near misses. Other unknown ones must pass, since Kubernetes sets
-/// `STOCKADE_PORT` and the like for a service of that name.
+/// A variable's name without what people get wrong: its prefix and its underscores.
 fn gist(variable: &str) -> String {
     variable.trim_start_matches("STOCKADE_").replace('_', "").to_uppercase()
 }

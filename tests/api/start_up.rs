@@ -31,6 +31,13 @@ async fn a_wrong_variable_stops_start_up_and_is_named() {
         ("STOCKADE_HOLDS__MAX_SECOND", "900", "max_second"),
         ("STOCKADE_BROWSERS_ORIGINS", "https://shop.example", "STOCKADE_BROWSERS__ORIGINS"),
         ("STOCKADE_SHOPTOKEN", SECRET, "STOCKADE_SHOP_TOKEN"),
+        (
+            "STOCKADE_BUYER_SECRET_FILE",
+            SECRET,
+            "cannot read the file that STOCKADE_BUYER_SECRET_FILE",
+        ),
+        ("REDIS_URL_FILE", "/dev/null", "REDIS_URL_FILE names is empty"),
+        ("STOCKADE_WEBHOOK_URL_FILE", "Cargo.toml", "several lines"),
         ("STOCKADE_REDIS_URL", SECRET, "mean REDIS_URL"),
     ] {
         assert_stops(&mut serve(&database.url, &[(variable, value)]), named);
@@ -67,10 +74,44 @@ async fn the_environment_overrides_the_file_and_the_file_the_defaults() {
     let mut command =
         serve(&database.url, &[("STOCKADE_HOLDS__DEFAULT_SECONDS", "150"), from_kubernetes]);
     let server = Server::run(command.arg("--config").arg(file.path())).unwrap();
+    let log = server.process.log();
+    assert!(
+        log.contains("no effect: [\"STOCKADE_SERVER_PORT\"]") && !log.contains("10.0.0.1"),
+        "{log}"
+    );
     server.add_item("A", 5, json!({})).await;
     assert_eq!(hold_length(&hold(&server, "ann", &[("A", 1)]).await), 150);
     let long = with(cart("ann", &[("A", 1)]), json!({"hold_seconds": 201}));
     server.place("key", long).await.invalid("hold_seconds");
+}
+
+#[tokio::test]
+async fn secrets_are_read_from_files_by_the_server_and_the_command_line() {
+    let (database, folder) = (Database::fresh().await, tempfile::TempDir::new().unwrap());
+    let receiver = crate::webhooks::receiver::Receiver::answering(200);
+    let mut command = serve(&database.url, &[]);
+    for (name, value) in [
+        ("DATABASE_URL", &*database.url),
+        ("STOCKADE_ADMIN_TOKEN", ADMIN),
+        ("STOCKADE_SHOP_TOKEN", SHOP),
+        ("STOCKADE_WEBHOOKS__ENDPOINTS__ERP__URL", &receiver.url),
+        ("STOCKADE_WEBHOOKS__ENDPOINTS__ERP__SECRET", "a secret that has enough bytes"),
+    ] {
+        std::fs::write(folder.path().join(name), format!("{value}\r\n")).unwrap();
+        command.env_remove(name).env(format!("{name}_FILE"), folder.path().join(name));
+    }
+    let server = Server::run(command.env("STOCKADE_VIEWER_TOKEN_FILE", "unread")).unwrap();
+    server.add_item("A", 1, json!({})).await;
+    server.with_token(SHOP).buy("ann", "A").await.expect(201);
+    server.with_token(VIEWER).get("/v1/items").await.expect(200);
+    receiver.wait_for(1).await;
+    assert!(server.process.log().contains("STOCKADE_VIEWER_TOKEN_FILE is not read"));
+
+    let mut audit = stockade();
+    audit.arg("audit").env("STOCKADE_URL", &server.url);
+    audit.env("STOCKADE_ADMIN_TOKEN_FILE", folder.path().join("STOCKADE_ADMIN_TOKEN"));
+    let audit = audit.output().unwrap();
+    assert!(audit.status.success(), "{audit:?}");
 }
 
 #[tokio::test]

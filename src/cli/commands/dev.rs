@@ -50,7 +50,7 @@ pub async fn run(Args { data, serve }: Args) -> Result<()> {
     if serve.config.is_none() {
         variables.push(("STOCKADE_BROWSERS__ORIGINS".into(), EXAMPLE_ORIGINS.into()));
     }
-    variables.extend(environment());
+    variables.extend(environment()?);
     // Whatever the environment says, the sample item must never land in a real database.
     let postgres = Postgres::launch(&data.join("postgres"), &[])?;
     variables.push(("DATABASE_URL".into(), postgres.url("postgres")));

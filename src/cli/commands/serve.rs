@@ -24,7 +24,7 @@ pub struct Args {
 
 impl Args {
     fn settings(&self) -> Result<Settings> {
-        Settings::load(self.config.as_deref(), environment())
+        Settings::load(self.config.as_deref(), environment()?)
     }
 }
 
