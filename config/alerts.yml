@@ -1,5 +1,7 @@
 # Example Prometheus rules. They expect the replicas to be scraped as the job "stockade".
 # The thresholds are a start: set them from a rehearsal of your own sale.
+# A rule's `for` is well above its [window]. Otherwise one brief fault, which stays in the window
+# for that long, would raise the alert after it had passed.
 groups:
   - name: stockade
     rules:
@@ -40,7 +42,7 @@ groups:
         expr: >
           sum(rate(stockade_orders_total{code="overloaded"}[1m]))
           / sum(rate(stockade_orders_total[1m])) > 0.05
-        for: 1m
+        for: 2m
         labels: { severity: warning }
         annotations:
           summary: "{{ $value | humanizePercentage }} of orders are turned away as overloaded."
@@ -52,21 +54,24 @@ groups:
           summary: "Confirmations and cancellations are queueing on {{ $labels.instance }}."
 
       - alert: StockadeSlowCommits
-        expr: histogram_quantile(0.99, sum by (le) (rate(stockade_commit_seconds_bucket[5m]))) > 0.25
+        expr: histogram_quantile(0.99, sum by (le) (rate(stockade_commit_seconds_bucket[1m]))) > 0.25
         for: 5m
         labels: { severity: warning }
         annotations:
           summary: Batches are slow. Check the disk, the standby and long transactions.
 
+      # Requests that wait for a silent Redis are slow too, and that has its own alert.
       - alert: StockadeSlowAnswers
-        expr: histogram_quantile(0.99, sum by (le) (rate(stockade_request_seconds_bucket[5m]))) > 1
+        expr: >
+          histogram_quantile(0.99, sum by (le) (rate(stockade_request_seconds_bucket[1m]))) > 1
+          unless on () stockade_redis_down == 1
         for: 5m
         labels: { severity: warning }
         annotations:
           summary: One request in a hundred takes more than a second.
 
       - alert: StockadeHoldsExpireLate
-        expr: histogram_quantile(0.9, sum by (le) (rate(stockade_expiry_lag_seconds_bucket[5m]))) > 2
+        expr: histogram_quantile(0.9, sum by (le) (rate(stockade_expiry_lag_seconds_bucket[1m]))) > 2
         for: 5m
         labels: { severity: warning }
         annotations:
@@ -77,14 +82,25 @@ groups:
         for: 1m
         labels: { severity: warning }
         annotations:
-          summary: "{{ $labels.instance }} cannot reach Redis, so its waiting rooms admit nobody."
+          summary: "{{ $labels.instance }} cannot use Redis, so its waiting rooms admit nobody."
 
+      # Either attempts keep failing, or, in a quiet shop, none has succeeded for half an hour.
       - alert: StockadeWebhooksFailing
-        expr: sum by (endpoint) (rate(stockade_webhook_attempts_total{outcome="failed"}[15m])) > 0
-        for: 15m
+        expr: >
+          sum by (endpoint) (increase(stockade_webhook_attempts_total{outcome="failed"}[1m])) > 0
+          or (sum by (endpoint) (increase(stockade_webhook_attempts_total{outcome="failed"}[30m])) > 0
+            unless sum by (endpoint) (increase(stockade_webhook_attempts_total{outcome="accepted"}[30m])) > 0)
+        for: 10m
         labels: { severity: warning }
         annotations:
           summary: "Webhooks to {{ $labels.endpoint }} are failing, and are being tried again."
+
+      - alert: StockadeWebhooksBehind
+        expr: max by (endpoint) (stockade_webhook_lag_seconds) > 60
+        for: 2m
+        labels: { severity: warning }
+        annotations:
+          summary: "Webhooks to {{ $labels.endpoint }} are {{ $value | humanizeDuration }} behind. It takes them too slowly."
 
       - alert: StockadeWebhookDeadLetters
         expr: sum by (endpoint) (increase(stockade_webhook_attempts_total{outcome="dead"}[1h])) > 0

@@ -30,6 +30,9 @@ pub struct Metrics {
     pub redis_down: Gauge,
     /// By `endpoint` and `outcome`.
     pub webhook_attempts: Family<[(&'static str, String); 2], Counter>,
+    /// Both by `endpoint`.
+    pub webhook_lag_events: Family<[(&'static str, String); 1], Gauge>,
+    pub webhook_lag_seconds: Family<[(&'static str, String); 1], Gauge>,
 }
 
 /// A counter for success and one for each problem code, all there from the start.
@@ -92,6 +95,16 @@ impl Default for Metrics {
             queue_admissions: new.add("queue_admissions", "Passes issued", Counter::default()),
             redis_down: new.gauge("redis_down", "1 while a configured Redis is not answering"),
             webhook_attempts: new.add("webhook_attempts", "Webhooks sent", Family::default()),
+            webhook_lag_events: new.add(
+                "webhook_lag_events",
+                "Events not yet sent once",
+                Family::default(),
+            ),
+            webhook_lag_seconds: new.add(
+                "webhook_lag_seconds",
+                "The age of the oldest event not yet sent once",
+                Family::default(),
+            ),
             registry: new.0,
         }
     }

@@ -20,7 +20,7 @@ pub use queries::items::HistoryCursor;
 pub use queries::orders::OrderFilter;
 pub use queries::overview;
 pub use queries::waiting_rooms::StoredDraw;
-pub use queries::webhooks::{Attempt, Delivery, FailedDelivery};
+pub use queries::webhooks::{Attempt, Delivery, FailedDelivery, WebhookLag};
 
 use crate::domain::Policy;
 

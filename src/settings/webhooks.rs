@@ -19,12 +19,20 @@ pub struct WebhookSettings {
     pub endpoints: BTreeMap<String, EndpointSettings>,
 }
 
+impl WebhookSettings {
+    pub fn endpoint_names(&self) -> Vec<String> {
+        self.endpoints.keys().cloned().collect()
+    }
+}
+
 #[derive(Clone, Deserialize)]
 #[serde(try_from = "Written")]
 pub struct EndpointSettings {
     /// May carry a secret of the receiver's, so it is never shown.
     pub url: Url,
     pub signers: Vec<Hmac<Sha256>>,
+    /// Standard Webhooks asks for 24 bytes or more. A shorter key still signs, with a warning.
+    pub has_short_key: bool,
 }
 
 #[derive(Deserialize)]
@@ -45,15 +53,18 @@ impl TryFrom<Written> for EndpointSettings {
         if secret.is_empty() {
             return Err("needs a `secret` (STOCKADE_WEBHOOK_SECRET)");
         }
-        let signer = |secret: &str| {
-            let key = match secret.strip_prefix("whsec_") {
-                Some(encoded) => BASE64_STANDARD.decode(encoded).ok()?,
-                None => secret.into(),
-            };
-            Hmac::new_from_slice(&key).ok()
+        let key = |secret: &str| match secret.strip_prefix("whsec_") {
+            Some(encoded) => BASE64_STANDARD.decode(encoded).ok(),
+            None => Some(secret.into()),
         };
-        let signers = secret.iter().map(signer).collect::<Option<_>>();
-        Ok(Self { url, signers: signers.ok_or("a secret must be base64 after its `whsec_`")? })
+        let keys: Option<Vec<_>> = secret.iter().map(key).collect();
+        let keys = keys.ok_or("a secret must be base64 after its `whsec_`")?;
+        let signer = |key: &Vec<u8>| Hmac::new_from_slice(key).expect("HMAC takes any key");
+        Ok(Self {
+            url,
+            signers: keys.iter().map(signer).collect(),
+            has_short_key: keys.iter().any(|key| key.len() < 24),
+        })
     }
 }
 

@@ -4,6 +4,7 @@
 //! backlog: events are copied into the queue only as fast as the endpoint takes them.
 
 mod endpoint;
+mod lag;
 
 use std::time::Duration;
 
@@ -21,20 +22,21 @@ use crate::{
     settings::WebhookSettings,
 };
 
-/// Deliveries claimed at once, and how many of them are in flight.
+/// Deliveries claimed at once.
 const ROUND: usize = 512;
+/// How many of them are sent at once.
 const CONCURRENCY: usize = 32;
 /// A round starts no request after this, and so ends well within its claim.
 const ROUND_SECONDS: u32 = 2;
 const PAUSE: Duration = Duration::from_secs(1);
 
-/// The couriers finish their rounds and end once `stopping` is set.
+/// Starts a courier for each endpoint. They finish their rounds and end once `stopping` is set.
 pub async fn start(
     settings: &WebhookSettings,
     store: &Store,
     metrics: &Metrics,
     feed_head: watch::Receiver<i64>,
-    stopping: watch::Receiver<bool>,
+    mut stopping: watch::Receiver<bool>,
 ) -> anyhow::Result<JoinSet<()>> {
     let mut couriers = JoinSet::new();
     for (name, endpoint) in &settings.endpoints {
@@ -43,6 +45,9 @@ pub async fn start(
             name.chars().all(|letter| letter.is_alphanumeric() || "-_".contains(letter)),
             "the webhook endpoint {name:?} may have only letters, digits, - and _ in its name"
         );
+        if endpoint.has_short_key {
+            log::warn!("a secret of the webhook endpoint {name} is short. Use 24 bytes or more");
+        }
         store.register_endpoint(name).await?;
         let timeout_seconds = settings.timeout_seconds.get().into();
         let courier = Courier {
@@ -58,9 +63,17 @@ pub async fn start(
         };
         couriers.spawn_local(courier.run());
     }
+    let measuring = lag::measure(store, settings.endpoint_names(), metrics);
+    couriers.spawn_local(async move {
+        tokio::select! {
+            () = measuring => {}
+            _ = stopping.wait_for(|stopping| *stopping) => {}
+        }
+    });
     Ok(couriers)
 }
 
+/// Sends one endpoint's webhooks, in rounds: claim some deliveries, send them, record the results.
 struct Courier {
     name: String,
     endpoint: Endpoint,
@@ -72,7 +85,7 @@ struct Courier {
     stopping: watch::Receiver<bool>,
 }
 
-/// One endpoint's counters, all there from the start, so that the first failure is an increase.
+/// One endpoint's counters. They exist from the start, or Prometheus would miss the first failure.
 struct Outcomes {
     accepted: Counter,
     failed: Counter,
@@ -153,7 +166,7 @@ impl Courier {
         })
     }
 
-    /// Nothing else would tell of them while the endpoint accepts other events.
+    /// An endpoint that rejects only some events is not logged as failing, so this is its only sign.
     fn log_dead_letters(&self, attempts: &[(i64, Attempt)]) {
         let mut errors = attempts.iter().filter_map(|(_, attempt)| match attempt {
             Attempt::Failed { error, retry_seconds: None } => Some(error),
@@ -165,7 +178,7 @@ impl Courier {
         }
     }
 
-    /// Says whether there were any.
+    /// Copies the next events from the feed into the queue, and says whether there were any.
     async fn queue_events(&self, most: usize) -> postgres::Result<bool> {
         let head = *self.feed_head.borrow();
         let cursor = self.store.webhook_cursor(&self.name).await?;
@@ -188,7 +201,7 @@ impl Courier {
         if Instant::now() > until || *self.stopping.borrow() {
             return Attempt::NotMade;
         }
-        let retry_seconds = self.retry_seconds.get(delivery.attempts as usize).copied();
+        let retry_seconds = self.retry_seconds.get(delivery.attempts as usize).map(jittered);
         let sent = self.endpoint.send(delivery.position, delivery.payload).await;
         let Outcomes { accepted, failed, dead } = &self.outcomes;
         let (counter, attempt) = match (sent, retry_seconds) {
@@ -199,4 +212,9 @@ impl Courier {
         counter.inc();
         attempt
     }
+}
+
+/// Varies a wait by up to a tenth, so that deliveries that failed together do not return together.
+fn jittered(seconds: &u32) -> f64 {
+    f64::from(*seconds) * rand::random_range(0.9..1.1)
 }

@@ -52,7 +52,9 @@ async fn every_metric_and_code_in_the_alert_rules_and_the_manual_exists() {
         ("STOCKADE_WEBHOOK_URL", "http://127.0.0.1:1/"),
         ("STOCKADE_WEBHOOK_SECRET", "a secret of enough length"),
     ];
-    let scraped = scrape(&*Shop::open_with(&endpoint).await).await;
+    let shop = Shop::open_with(&endpoint).await;
+    until_metric(&shop, r#"stockade_webhook_lag_seconds{endpoint="default"} 0"#).await;
+    let scraped = scrape(&shop).await;
     let words = |text: &'static str| text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
     let rules = include_str!("../../config/alerts.yml");
     let manual = include_str!("../../docs/operating.md");

@@ -3,6 +3,7 @@
 //! `STOCKADE_FAULT_SEED` chooses what the buyers do and when faults strike, and
 //! `STOCKADE_FAULT_ROUNDS` how often each fault is repeated.
 
+mod alerts;
 mod backup;
 mod checker;
 mod cluster;

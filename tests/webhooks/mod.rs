@@ -198,6 +198,59 @@ async fn an_endpoint_gets_what_happened_while_no_replica_was_sending_but_nothing
     assert_eq!((received.len(), &event["data"]["order_id"]), (1, &order["id"]));
 }
 
+#[tokio::test]
+async fn an_endpoint_that_falls_behind_shows_its_lag_and_one_that_keeps_up_shows_none() {
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let silent_url = format!("http://{}/", silent.local_addr().unwrap());
+    let receiver = Receiver::answering(200);
+    let [url, secret] = endpoint(&receiver.url);
+    let shop = shop_with_item(&[]).await;
+    let sender = Server::start(
+        &shop.database.url,
+        &[
+            url,
+            secret,
+            ("STOCKADE_WEBHOOKS__ENDPOINTS__SLOW__URL", &silent_url),
+            ("STOCKADE_WEBHOOKS__ENDPOINTS__SLOW__SECRET", "sixteen letters!"),
+            ("STOCKADE_WEBHOOKS__TIMEOUT_SECONDS", "200"),
+        ],
+    );
+    // More than one round takes, so that some are queued and some are still in the feed.
+    let order = |_| with(cart("ann", &[("SHOE", 1)]), json!({"idempotency_key": new_key()}));
+    let orders: Vec<_> = (0..600).map(order).collect();
+    shop.post("/v1/orders/batch", json!({"orders": orders})).await.expect(200);
+    receiver.wait_for(600).await;
+
+    eventually("the lag of each", async || {
+        let metrics = sender.get("/metrics").await.text;
+        let lag = |unit: &str, endpoint: &str| {
+            let name = format!("stockade_webhook_lag_{unit}{{endpoint=\"{endpoint}\"}} ");
+            metrics.lines().find_map(|line| line.strip_prefix(&name)?.parse::<i64>().ok())
+        };
+        let is_behind = lag("events", "slow")? == 600 && lag("seconds", "slow")? >= 1;
+        (is_behind && lag("events", "default")? + lag("seconds", "default")? == 0).then_some(())
+    })
+    .await;
+    let log = sender.process.log();
+    assert!(log.contains("endpoint slow is short") && !log.contains("default is short"), "{log}");
+}
+
+#[tokio::test]
+async fn webhooks_that_failed_together_are_not_tried_again_together() {
+    let receiver = Receiver::answering(500);
+    let settings = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&settings, "[webhooks]\nretry_seconds = [1000]").unwrap();
+    let database = Database::fresh().await;
+    let mut command = serve(&database.url, &endpoint(&receiver.url));
+    let shop = Server::run(command.arg("--config").arg(settings.path())).unwrap();
+    shop.add_item("SHOE", 20, json!({})).await;
+    futures_util::future::join_all((0..20).map(|_| shop.buy("ann", "SHOE"))).await;
+    let waits = "SELECT count(DISTINCT due_at - failed_at) FROM stockade.deliveries
+                 WHERE extract(epoch FROM due_at - failed_at) BETWEEN 900 AND 1100";
+    eventually("20 different waits", async || (database.number(waits).await >= 20).then_some(()))
+        .await;
+}
+
 #[test]
 fn an_endpoint_with_no_secret_stops_start_up() {
     let unsigned = [("STOCKADE_WEBHOOK_URL", "http://127.0.0.1:1/")];

@@ -5,7 +5,7 @@ use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
 use crate::domain::Time;
-use crate::postgres::{Error, Result, Store};
+use crate::postgres::{Error, PROMPT, Planning, Result, Store};
 
 pub struct Delivery {
     pub id: i64,
@@ -20,7 +20,7 @@ pub enum Attempt {
     /// With no `retry_seconds`, it becomes a dead letter.
     Failed {
         error: String,
-        retry_seconds: Option<u32>,
+        retry_seconds: Option<f64>,
     },
     NotMade,
 }
@@ -39,7 +39,34 @@ pub struct FailedDelivery {
     pub event: Box<RawValue>,
 }
 
+/// How far an endpoint is behind the feed. Deliveries that failed are not part of it.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct WebhookLag {
+    pub endpoint: String,
+    /// Events that await their first attempt. Those of test sales among them are counted too.
+    pub events: i64,
+    /// The age of the oldest, or 0.
+    pub seconds: i64,
+}
+
 impl Store {
+    /// The lag of each of these endpoints, by name.
+    pub async fn webhook_lag(&self, endpoints: &[String]) -> Result<Vec<WebhookLag>> {
+        if endpoints.is_empty() {
+            return Ok(Vec::new());
+        }
+        let sql = include_str!("../../../sql/queries/webhook_lag.sql");
+        let rows = self.read_with(Planning::InIndexOrder, PROMPT, sql, &[&endpoints]).await?;
+        let lag = |row: &tokio_postgres::Row| WebhookLag {
+            endpoint: row.get(0),
+            events: row.get(1),
+            seconds: row.get(2),
+        };
+        let mut lags: Vec<_> = rows.iter().map(lag).collect();
+        lags.sort_by(|one, other| one.endpoint.cmp(&other.endpoint));
+        Ok(lags)
+    }
+
     /// A new endpoint starts with the events that come after this call.
     pub async fn register_endpoint(&self, endpoint: &str) -> Result<()> {
         while self.number_events().await?.more {}
@@ -105,7 +132,7 @@ impl Store {
                 Attempt::Failed { error, retry_seconds } => {
                     failed.push(id);
                     errors.push(error);
-                    delays.push(retry_seconds.map(f64::from));
+                    delays.push(retry_seconds);
                 }
             }
         }
