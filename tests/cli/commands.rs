@@ -186,7 +186,7 @@ async fn failed_webhooks_are_listed_and_sent_again() {
 
 #[tokio::test]
 async fn migrate_and_completions_need_no_server() {
-    let database = Database::fresh().await;
+    let database = Database::empty().await;
     let migrate =
         stockade().args(["migrate", "--json"]).env("DATABASE_URL", &database.url).output();
     let version = database.number("SELECT max(version)::bigint FROM stockade.migrations").await;

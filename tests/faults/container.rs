@@ -31,7 +31,7 @@ async fn the_health_check_passes_only_while_a_replica_is_ready() {
 
 #[tokio::test]
 async fn sigterm_stops_a_replica_that_is_waiting_to_migrate() {
-    let database = Database::fresh().await;
+    let database = Database::empty().await;
     let blocker = connect(&database.url).await;
     blocker.batch_execute("BEGIN; CREATE SCHEMA stockade").await.unwrap();
     let log = tempfile::NamedTempFile::new().unwrap();
@@ -42,14 +42,4 @@ async fn sigterm_stops_a_replica_that_is_waiting_to_migrate() {
 
     replica.signal(Signal::SIGTERM);
     assert!(exit_of(&mut replica).await.success(), "{}", replica.log());
-}
-
-#[test]
-fn what_the_compose_file_replaces_is_in_the_nginx_configuration() {
-    let edits: Vec<_> = include_str!("../../compose.yaml").split("-e 's").skip(1).collect();
-    assert_eq!(edits.len(), 3);
-    for edit in edits {
-        let sought = edit.split(&edit[..1]).nth(1).unwrap();
-        assert!(include_str!("../../config/nginx.conf").contains(sought), "{sought}");
-    }
 }

@@ -11,7 +11,7 @@ fn refusal(database_url: &str) -> String {
 
 #[tokio::test]
 async fn replicas_can_start_together_on_an_empty_database() {
-    let database = Database::fresh().await;
+    let database = Database::empty().await;
     // With this default, a replica that waited for its turn could miss what the first one did.
     let strict =
         format!("{}?options=-c%20default_transaction_isolation%3Dserializable", database.url);

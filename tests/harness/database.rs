@@ -6,6 +6,7 @@ use std::{
 };
 
 use stockade::cli::local::Postgres;
+use tokio::sync::OnceCell;
 use tokio_postgres::{Client, NoTls};
 
 static SHARED: LazyLock<(Postgres, Child)> = LazyLock::new(|| {
@@ -23,10 +24,27 @@ pub struct Database {
 }
 
 impl Database {
+    /// Has this release's schema and no data. It is a copy of one that was migrated once.
     pub async fn fresh() -> Self {
+        static TEMPLATE: OnceCell<String> = OnceCell::const_new();
+        let migrate = async || {
+            let url = Self::empty().await.url;
+            let run = super::stockade().arg("migrate").env("DATABASE_URL", &url).output().unwrap();
+            assert!(run.status.success(), "{}", String::from_utf8_lossy(&run.stderr));
+            url.rsplit('/').next().unwrap().to_owned()
+        };
+        Self::copy_of(TEMPLATE.get_or_init(migrate).await).await
+    }
+
+    /// Has no schema, for tests of migrating and restoring.
+    pub async fn empty() -> Self {
+        Self::copy_of("template0").await
+    }
+
+    async fn copy_of(template: &str) -> Self {
         let name = format!("test_{:016x}", rand::random::<u64>());
-        let cluster = connect(&SHARED.0.url("postgres")).await;
-        cluster.batch_execute(&format!("CREATE DATABASE {name}")).await.unwrap();
+        let create = format!("CREATE DATABASE {name} TEMPLATE {template}");
+        connect(&SHARED.0.url("postgres")).await.batch_execute(&create).await.unwrap();
         Self { url: SHARED.0.url(&name) }
     }
 

@@ -57,7 +57,7 @@ async fn a_new_fixture_holds_every_kind_of_record() {
 }
 
 async fn check(fixture: &Fixture) {
-    let database = Database::fresh().await;
+    let database = Database::empty().await;
     database.execute(&fixture.dump).await;
     assert_every_kind_is_there(&database).await;
 
