@@ -1,5 +1,7 @@
 -- The ids of the newest $3 orders, from id $1 to below id $2, of buyer $4 or of payment $6, with key
 -- $5, item $7, sale $8 and status $9. Any of those may be null. Test orders count only if $10.
+-- With a search $11, the orders are those with a payment or a refund of that reference, and those
+-- with an id from $12 to $13 whose last four bytes are $12's.
 --
 -- A buyer's orders are indexed in no order, so finding the newest means reading them all. For a
 -- buyer with many pages, the newest of everybody's orders are tried first: otherwise paging through
@@ -14,7 +16,7 @@ WITH candidates AS NOT MATERIALIZED (
     SELECT id
     FROM (SELECT id, matches FROM candidates WHERE id >= $1 AND id < $2
           ORDER BY id DESC LIMIT 100 * $3::bigint) newest
-    WHERE matches AND $5 IS NULL AND $6::text IS NULL
+    WHERE matches AND $5 IS NULL AND $6::text IS NULL AND $11::text IS NULL
       AND EXISTS (SELECT FROM stockade.orders WHERE buyer_print = stockade.fingerprint($4)
                   ORDER BY key_print OFFSET 5 * $3)
     ORDER BY id DESC LIMIT $3
@@ -27,6 +29,13 @@ UNION ALL (
           WHERE ($4 IS NULL OR buyer_print = stockade.fingerprint($4))
             AND ($5 IS NULL OR key_print = stockade.fingerprint($4 || chr(10) || $5))
             AND ($6 IS NULL OR id = (SELECT order_id FROM stockade.payments WHERE reference = $6))
+            AND ($11 IS NULL OR id = ANY (ARRAY(
+                SELECT id FROM stockade.orders
+                WHERE id BETWEEN $12 AND $13
+                  AND substr(uuid_send(id), 13) = substr(uuid_send($12), 13)
+                UNION ALL SELECT order_id FROM stockade.payments WHERE reference = $11
+                UNION ALL SELECT order_id FROM stockade.payments WHERE settlement_reference = $11
+                UNION ALL SELECT order_id FROM stockade.refunds WHERE reference = $11)))
           OFFSET 0) named
     WHERE matches AND id >= $1 AND id < $2 AND (SELECT count(*) FROM recent) < $3
     ORDER BY id DESC LIMIT $3

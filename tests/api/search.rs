@@ -19,7 +19,10 @@ async fn every_filter_alone_and_in_pairs_finds_its_orders_newest_first() {
             shop.pay(&order, &format!("pi_{n}")).await.expect(200);
         }
         match n % 5 {
-            1 => drop(shop.refund(&order, "key", json!({"restock": true})).await.expect(200)),
+            1 => {
+                let refund = json!({"restock": true, "reference": format!("re_{}", n % 2)});
+                shop.refund(&order, "key", refund).await.expect(200);
+            }
             2 => drop(shop.cancel(&order).await.expect(200)),
             _ => {}
         }
@@ -31,6 +34,7 @@ async fn every_filter_alone_and_in_pairs_finds_its_orders_newest_first() {
 
     // Each filter, and which of the orders, numbered as they were placed, it should find.
     let created = |n: usize| text(&all[14 - n]["created_at"]);
+    let id = |n: usize| text(&all[14 - n]["id"]);
     let filters: [(String, Finds); _] = [
         ("buyer=ann".into(), |n| n % 2 == 0),
         ("buyer=bob&idempotency_key=key-2".into(), |n| n == 5),
@@ -43,6 +47,12 @@ async fn every_filter_alone_and_in_pairs_finds_its_orders_newest_first() {
         ("status=cancelled".into(), |n| n % 5 == 2),
         ("status=held".into(), |n| n % 5 > 2),
         ("payment_reference=pi_10".into(), |n| n == 10),
+        ("search=ann".into(), |n| n % 2 == 0),
+        ("search=pi_10".into(), |n| n == 10),
+        ("search=re_1".into(), |n| n == 1 || n == 11),
+        (format!("search={}", id(7)), |n| n == 7),
+        (format!("search={}-{}", &id(8)[..14], id(8)[24..].trim_start_matches('0')), |n| n == 8),
+        (format!("search={}-0", &id(8)[..14]), |_| false),
         (format!("created_after={}", created(4)), |n| n > 4),
         (format!("created_before={}", created(11)), |n| n < 11),
     ];

@@ -29,6 +29,8 @@ pub async fn get_order(caller: ReaderOrBuyer, id: Path<Id>, state: Data<State>) 
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct OrderQuery {
+    /// An order's id or short id, a buyer, or the reference of a payment or a refund, given whole.
+    search: Option<Reference>,
     buyer: Option<Buyer>,
     /// Needs `buyer`.
     idempotency_key: Option<Key>,
@@ -50,6 +52,7 @@ impl OrderQuery {
             return Err(Problem::invalid("idempotency_key", "needs `buyer`, whose key it is"));
         }
         Ok(OrderFilter {
+            search: self.search,
             buyer: self.buyer,
             key: self.idempotency_key,
             sku: self.sku,

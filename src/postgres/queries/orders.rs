@@ -9,6 +9,8 @@ use crate::postgres::{PROMPT, Params, Planning, Result, Store, column, rows::Ord
 
 #[derive(Debug, Clone, Default)]
 pub struct OrderFilter {
+    /// An id, a short id, a buyer, or the reference of a payment or a refund.
+    pub search: Option<Reference>,
     pub buyer: Option<Buyer>,
     pub key: Option<Key>,
     pub sku: Option<Sku>,
@@ -40,6 +42,9 @@ impl Store {
         let bound = filter.created_before.map(Id::first_at).into_iter().chain(after).min();
         let bound = bound.unwrap_or(Id::MAX);
         let rows = match filter {
+            OrderFilter { search: Some(text), .. } => {
+                self.search(text, filter, least..bound, limit).await?
+            }
             OrderFilter { buyer: Some(_), .. } | OrderFilter { payment_reference: Some(_), .. } => {
                 self.look_up(filter, least..bound, limit).await?
             }
@@ -51,17 +56,50 @@ impl Store {
         let mut orders: Vec<Order> =
             column::<OrderRow>(rows)?.into_iter().map(Into::into).collect();
         orders.sort_by_key(|order| std::cmp::Reverse(order.id));
+        orders.dedup_by_key(|order| order.id);
+        orders.truncate(limit as usize);
         Ok(orders)
     }
 
-    /// Reads the orders of a buyer, or the one of a payment, and tries the other filters on them.
+    /// The newest orders that `text` names, and the newest of the buyer that it names.
+    async fn search(
+        &self,
+        text: &Reference,
+        filter: &OrderFilter,
+        ids: Range<Id>,
+        limit: i64,
+    ) -> Result<Vec<Row>> {
+        let mut rows = self.look_up(filter, ids.clone(), limit).await?;
+        let allowed = |buyer: &Buyer| filter.buyer.as_ref().is_none_or(|only| only == buyer);
+        if let Some(buyer) = text.parse().ok().filter(allowed) {
+            let filter = OrderFilter { search: None, buyer: Some(buyer), ..filter.clone() };
+            rows.extend(self.look_up(&filter, ids, limit).await?);
+        }
+        Ok(rows)
+    }
+
+    /// Reads the orders of a buyer, or those that an id or a reference names, and filters those.
     async fn look_up(&self, filter: &OrderFilter, ids: Range<Id>, limit: i64) -> Result<Vec<Row>> {
         let sql = include_str!("../../../sql/queries/search_buyer.sql");
-        let OrderFilter { buyer, key, payment_reference, sku, sale, status, .. } = filter;
+        let OrderFilter { search, buyer, key, payment_reference, sku, sale, status, .. } = filter;
         let with_test = filter.with_test || sku.is_some() || sale.is_some();
         let Range { start, end } = &ids;
-        let params: Params =
-            &[start, end, &limit, buyer, key, payment_reference, sku, sale, status, &with_test];
+        let (least, most) = search.as_deref().and_then(ids_named_by).unzip();
+        let params: Params = &[
+            start,
+            end,
+            &limit,
+            buyer,
+            key,
+            payment_reference,
+            sku,
+            sale,
+            status,
+            &with_test,
+            search,
+            &least,
+            &most,
+        ];
         self.records(Planning::InIndexOrder, sql, params).await
     }
 
@@ -109,4 +147,17 @@ impl Store {
         let row = &self.write(sql, &[&most]).await?[0];
         Ok((row.try_get(0)?, row.try_get(1)?))
     }
+}
+
+/// The least and the greatest id that `text` can stand for, if it is an id or a short id.
+///
+/// A short id, as dashboard/lib/format.js writes it, is an id's first 14 digits, a hyphen, and its
+/// last 8 without leading zeros. The first are its time, so the primary key finds its batch.
+fn ids_named_by(text: &str) -> Option<(Id, Id)> {
+    if let Ok(id) = text.parse() {
+        return Some((id, id));
+    }
+    let (time, end) = text.split_once('-').filter(|(time, _)| time.len() == 14)?;
+    let with_middle = |digit: &str| format!("{time}{}{end:0>8}", digit.repeat(10)).parse().ok();
+    with_middle("0").zip(with_middle("f"))
 }
