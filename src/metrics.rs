@@ -1,7 +1,14 @@
 //! Prometheus metrics. No label ever holds a SKU or a buyer.
 
+use std::{
+    fmt,
+    sync::{Arc, atomic::AtomicU64},
+};
+
 use prometheus_client::{
+    encoding::{EncodeMetric, MetricEncoder, NoLabelSet},
     metrics::{
+        MetricType,
         counter::Counter,
         family::Family,
         gauge::Gauge,
@@ -17,7 +24,7 @@ pub struct Metrics {
     pub requests: Outcomes,
     pub orders: Outcomes,
     pub orders_replayed: Counter,
-    pub request_seconds: Histogram,
+    pub request_seconds: Latency,
     pub batch_size: Histogram,
     pub commit_seconds: Histogram,
     pub expiry_lag_seconds: Histogram,
@@ -45,6 +52,57 @@ impl Outcomes {
     pub fn count(&self, problem: Option<Code>) {
         problem.map_or(&self.success, |code| &self.problems[code as usize]).inc();
     }
+
+    /// By problem code, or `ok`.
+    pub fn counts(&self) -> impl Iterator<Item = (&'static str, u64)> {
+        let problems = Code::ALL.iter().map(|code| code.name()).zip(&self.problems);
+        [("ok", &self.success)].into_iter().chain(problems).map(|(name, count)| (name, count.get()))
+    }
+}
+
+/// A histogram of seconds whose buckets the dashboard can read. The library's keeps them private.
+#[derive(Debug, Clone)]
+pub struct Latency {
+    sum: Counter<f64, AtomicU64>,
+    buckets: Arc<[(f64, Counter)]>,
+}
+
+impl Latency {
+    fn new() -> Self {
+        let bounds = bounds_in_seconds().chain([f64::INFINITY]);
+        Self {
+            sum: Counter::default(),
+            buckets: bounds.map(|bound| (bound, Counter::default())).collect(),
+        }
+    }
+
+    pub fn observe(&self, seconds: f64) {
+        self.sum.inc_by(seconds);
+        if let Some((_, count)) = self.buckets.iter().find(|(bound, _)| seconds <= *bound) {
+            count.inc();
+        }
+    }
+
+    /// Each upper bound, and how many times fell between it and the one before.
+    pub fn buckets(&self) -> Vec<(f64, u64)> {
+        self.buckets.iter().map(|(bound, count)| (*bound, count.get())).collect()
+    }
+}
+
+impl EncodeMetric for Latency {
+    fn encode(&self, mut encoder: MetricEncoder) -> fmt::Result {
+        let buckets = self.buckets();
+        let count = buckets.iter().map(|(_, count)| count).sum();
+        encoder.encode_histogram::<NoLabelSet>(self.sum.get(), count, &buckets, None)
+    }
+
+    fn metric_type(&self) -> MetricType {
+        MetricType::Histogram
+    }
+}
+
+fn bounds_in_seconds() -> impl Iterator<Item = f64> {
+    exponential_buckets(0.000_25, 2.0, 17)
 }
 
 struct Builder(Registry);
@@ -60,7 +118,7 @@ impl Builder {
     }
 
     fn seconds(&mut self, name: &str, help: &str) -> Histogram {
-        self.add(name, help, Histogram::new(exponential_buckets(0.000_25, 2.0, 17)))
+        self.add(name, help, Histogram::new(bounds_in_seconds()))
     }
 
     fn outcomes(&mut self, name: &str, help: &str) -> Outcomes {
@@ -81,8 +139,11 @@ impl Default for Metrics {
             requests: new.outcomes("requests", "HTTP requests, by problem code or `ok`"),
             orders: new.outcomes("orders", "Orders decided, by problem code or `ok`"),
             orders_replayed: new.add("orders_replayed", "Repeats of a key", Counter::default()),
-            request_seconds: new
-                .seconds("request_seconds", "Time to answer, long polls and bulk work aside"),
+            request_seconds: new.add(
+                "request_seconds",
+                "Time to answer, long polls and bulk work aside",
+                Latency::new(),
+            ),
             batch_size: new.add("batch_size", "Commands in a batch", sizes),
             commit_seconds: new.seconds("commit_seconds", "Time from a batch's lock to its commit"),
             expiry_lag_seconds: new

@@ -26,6 +26,15 @@ pub struct Item {
     pub sold: i64,
 }
 
+/// Whether stock and capacity leave any units. With `all_held`, some may come back.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Availability {
+    Available,
+    AllHeld,
+    SoldOut,
+}
+
 /// An item together with the sale that it is in, if any.
 #[derive(Debug, Clone, Copy)]
 pub struct Listing<'a> {
@@ -62,6 +71,19 @@ impl Listing<'_> {
         self.item.available + self.item.held == 0 || self.sale.is_some_and(full)
     }
 
+    pub fn availability(&self) -> Availability {
+        match self.available() {
+            1.. => Availability::Available,
+            _ if self.is_sold_out() => Availability::SoldOut,
+            _ => Availability::AllHeld,
+        }
+    }
+
+    /// The units that could be ordered now: none unless the item is open.
+    pub fn on_offer(&self, now: Time) -> i64 {
+        if self.state(now) == SaleState::Open { self.available() } else { 0 }
+    }
+
     pub(super) fn check_open(&self, now: Time) -> Result<(), Problem> {
         let problem = match self.state(now) {
             SaleState::Open => return Ok(()),
@@ -81,14 +103,17 @@ impl Listing<'_> {
     pub(super) fn check_stock(&self, quantity: i64, earlier: i64) -> Result<(), Problem> {
         let room = self.sale.map_or(i64::MAX, Sale::remaining_capacity) - earlier;
         let available = self.item.available.min(room);
-        let problem = if quantity <= available {
+        if quantity <= available {
             return Ok(());
-        } else if self.available() > 0 {
-            Code::InsufficientStock.because("Fewer units are available than were asked for.")
-        } else if self.is_sold_out() {
-            Code::SoldOut.because("No units are left.")
-        } else {
-            Code::AllHeld.because("Every unit left is held. Some may come back.")
+        }
+        let problem = match self.availability() {
+            Availability::Available => {
+                Code::InsufficientStock.because("Fewer units are available than were asked for.")
+            }
+            Availability::SoldOut => Code::SoldOut.because("No units are left."),
+            Availability::AllHeld => {
+                Code::AllHeld.because("Every unit left is held. Some may come back.")
+            }
         };
         Err(problem.about(&self.item.sku).with(|details| details.available = Some(available)))
     }

@@ -9,11 +9,11 @@ use actix_web::{
     test::TestRequest,
 };
 use futures_util::FutureExt;
-use prometheus_client::metrics::histogram::Histogram;
 use tokio::time::{Instant, sleep};
 
 use super::{DEADLINE, reply::Reply};
 use crate::domain::{Code, Problem};
+use crate::metrics::Latency;
 
 /// GET, and HEAD, which uptime monitors probe with.
 pub fn reading() -> Route {
@@ -32,14 +32,14 @@ pub struct Endpoint<H> {
     handler: H,
     pace: Pace,
     only_reads: bool,
-    latency: Histogram,
+    latency: Latency,
     /// actix wants a request back with each response, but not the same one. Giving it this lets the
     /// real one be reused while it is still in the processor's cache, not after a commit.
     blank: HttpRequest,
 }
 
 impl<H> Endpoint<H> {
-    pub fn new(handler: H, pace: Pace, only_reads: bool, latency: Histogram) -> Rc<Self> {
+    pub fn new(handler: H, pace: Pace, only_reads: bool, latency: Latency) -> Rc<Self> {
         let blank = TestRequest::default().to_http_request();
         Rc::new(Self { handler, pace, only_reads, latency, blank })
     }

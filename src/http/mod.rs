@@ -49,6 +49,7 @@ pub struct State {
     metrics: Arc<Metrics>,
     tokens: auth::Tokens,
     origins: Vec<Origin>,
+    webhook_endpoints: Vec<String>,
     stopping: watch::Receiver<bool>,
     /// Bytes of large bodies that may be in memory at once.
     body_bytes: Arc<Semaphore>,
@@ -73,6 +74,7 @@ impl State {
             metrics,
             tokens: auth::Tokens::new(settings),
             origins: settings.browsers.origins.0.clone(),
+            webhook_endpoints: settings.webhooks.endpoint_names(),
             stopping,
             body_bytes: Arc::new(Semaphore::new(64 << 20)),
             long_polls: Semaphore::new(256),

@@ -13,9 +13,10 @@ use crate::http::{
     reply::{self, Reply},
 };
 use crate::{
-    domain::{Item, Label, PageSize, SaleId, Sku, Time},
+    domain::{Label, PageSize, SaleId, Sku, Time},
     metrics::Metrics,
-    postgres::overview::{Alerts, ItemSearch, Matches, SaleTotals, Totals},
+    postgres::WebhookLag,
+    postgres::overview::{Alerts, ItemSearch, ListedItem, Matches, SaleTotals, Totals},
 };
 
 #[derive(Deserialize, IntoParams)]
@@ -32,6 +33,8 @@ pub struct OverviewQuery {
     sale_search: Option<Label>,
     /// How many items to list. Without it, `items` is null.
     limit: Option<PageSize>,
+    /// Narrows `items` to this one.
+    sku: Option<Sku>,
     /// Part of an item's SKU or name.
     search: Option<Label>,
     /// Lists the items with most held, then most sold, first.
@@ -47,10 +50,12 @@ struct Overview {
     /// Whether the caller's token is an admin's.
     can_edit: bool,
     alerts: Alerts,
+    /// For each endpoint that this replica sends to.
+    webhook_lag: Vec<WebhookLag>,
     totals: Option<Totals>,
     /// Running, then coming, then ended.
     sales: Option<Matches<SaleTotals>>,
-    items: Option<Matches<Item>>,
+    items: Option<Matches<ListedItem>>,
     replica: Replica,
 }
 
@@ -69,19 +74,15 @@ struct Replica {
 impl Replica {
     fn read(metrics: &Metrics) -> Self {
         static ID: LazyLock<String> = LazyLock::new(|| format!("{:08x}", rand::random::<u32>()));
-        // A histogram shows its buckets only to an encoder.
-        let text = metrics.encode();
-        let series = |prefix: &str| {
-            let sample = |line: &str| {
-                let (label, count) = line.strip_prefix(prefix)?.split_once("\"} ")?;
-                Some((label.to_owned(), count.parse().ok()?))
-            };
-            text.lines().filter_map(sample).collect()
+        let mut within = 0;
+        let cumulative = |(bound, count): (f64, u64)| {
+            within += count;
+            (if bound.is_finite() { bound.to_string() } else { "+Inf".into() }, within)
         };
         Self {
             id: ID.clone(),
-            orders: series("stockade_orders_total{code=\""),
-            latency: series("stockade_request_seconds_bucket{le=\""),
+            orders: metrics.orders.counts().map(|(code, count)| (code.into(), count)).collect(),
+            latency: metrics.request_seconds.buckets().into_iter().map(cumulative).collect(),
         }
     }
 }
@@ -113,6 +114,7 @@ pub async fn overview(
         Some(limit) => {
             let search = ItemSearch {
                 text: trimmed(&query.search),
+                sku: query.sku.as_ref(),
                 sale,
                 busiest: query.busiest == Some(true),
                 after: query.after.as_ref(),
@@ -121,11 +123,21 @@ pub async fn overview(
             Some(state.store.search_items(search).await?)
         }
     };
+    let webhook_lag = state.store.webhook_lag(&state.webhook_endpoints).await?;
     // Last, so that the time is close to that of the counters.
     let (alerts, server_time) = state.store.alerts().await?;
     let replica = Replica::read(&state.metrics);
     let can_edit = admin.is_some();
-    reply::ok(&Overview { server_time, can_edit, alerts, totals, sales, items, replica })
+    reply::ok(&Overview {
+        server_time,
+        can_edit,
+        alerts,
+        webhook_lag,
+        totals,
+        sales,
+        items,
+        replica,
+    })
 }
 
 fn trimmed(text: &Option<Label>) -> &str {

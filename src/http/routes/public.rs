@@ -12,7 +12,9 @@ use actix_web::{
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::domain::{Admission, Label, Limit, Listing, Money, SaleId, SaleState, Sku, Time};
+use crate::domain::{
+    Admission, Availability, Label, Limit, Listing, Money, SaleId, SaleState, Sku, Time,
+};
 use crate::http::{State, auth::Anyone, crowd::WorkerRedis, reply::Reply};
 use crate::waiting_room::{CachedSale, Commitment};
 
@@ -44,15 +46,6 @@ struct PublicItem<'a> {
     availability: Availability,
 }
 
-/// With `all_held`, some may come back.
-#[derive(Serialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-enum Availability {
-    Available,
-    AllHeld,
-    SoldOut,
-}
-
 impl<'a> PublicSale<'a> {
     fn json(cached: &'a CachedSale) -> Bytes {
         let (sale, now) = (&cached.snapshot.sale, cached.snapshot.now);
@@ -82,11 +75,7 @@ impl<'a> PublicItem<'a> {
             per_buyer_limit: item.per_buyer_limit,
             state: listing.state(now),
             starts_at: listing.starts_at(),
-            availability: match listing.available() {
-                1.. => Availability::Available,
-                _ if listing.is_sold_out() => Availability::SoldOut,
-                _ => Availability::AllHeld,
-            },
+            availability: listing.availability(),
         }
     }
 }

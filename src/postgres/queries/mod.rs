@@ -2,6 +2,7 @@
 
 pub mod audit;
 pub mod buyers;
+mod caseless;
 pub mod events;
 pub mod import;
 pub mod items;

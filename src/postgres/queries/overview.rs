@@ -1,21 +1,25 @@
 //! Totals over the whole shop, and the searches that the dashboard offers.
 
+use std::collections::HashMap;
+
 use serde::Serialize;
 use tokio_postgres::Row;
-use unicode_normalization::UnicodeNormalization;
 use utoipa::ToSchema;
 
-use crate::domain::{Item, Sale, SaleId, SaleState, Sku, Time};
-use crate::postgres::{PROMPT, Params, Planning, Result, Store, column};
+use super::caseless::Caseless;
+use crate::domain::{Availability, Item, Listing, Sale, SaleId, SaleState, Sku, Time};
+use crate::postgres::{PROMPT, Params, Planning, Result, Store};
 
 /// Where counting stops, so that a poll does not read a long list to its end.
 const MOST_COUNTED: i64 = 1000;
 
 /// Test sales are left out.
-#[derive(Serialize, ToSchema)]
+#[derive(Default, Serialize, ToSchema)]
 pub struct Totals {
     pub items: i64,
     pub available: i64,
+    /// The available units that could be ordered now, given times, pauses and capacities.
+    pub on_offer: i64,
     pub held: i64,
     pub sold: i64,
 }
@@ -35,6 +39,20 @@ pub struct SaleTotals {
     pub items: i64,
     /// The units that its items and its capacity allow.
     pub available: i64,
+    /// Those of them that could be ordered now.
+    pub on_offer: i64,
+}
+
+/// An item, and how it stands with buyers.
+#[derive(Serialize, ToSchema)]
+pub struct ListedItem {
+    #[serde(flatten)]
+    pub item: Item,
+    /// Its sale's, within its own times.
+    pub state: SaleState,
+    pub availability: Availability,
+    /// The units that could be ordered now.
+    pub on_offer: i64,
 }
 
 /// The start of a list, and how long the whole list is. Items are counted up to 1,000.
@@ -47,7 +65,8 @@ pub struct Matches<T> {
 pub struct ItemSearch<'a> {
     /// Part of a SKU or a name, in any letter case.
     pub text: &'a str,
-    /// Naming a test sale is the only way to its items.
+    /// A test sale's items are found only by `sku` or by `sale`.
+    pub sku: Option<&'a Sku>,
     pub sale: Option<&'a SaleId>,
     /// Most held, then most sold, come first. Otherwise they are in SKU order.
     pub busiest: bool,
@@ -74,18 +93,46 @@ impl Store {
     }
 
     pub async fn totals(&self) -> Result<Totals> {
+        let mut all = Totals::default();
+        for of_sale in self.totals_by_sale(None).await?.into_values() {
+            all.add(&of_sale);
+        }
+        Ok(all)
+    }
+
+    /// For these sales, or else for all but test sales, with the items in no sale under `None`.
+    async fn totals_by_sale(
+        &self,
+        sales: Option<Vec<&SaleId>>,
+    ) -> Result<HashMap<Option<SaleId>, Totals>> {
+        // Items with the same sale and times are open together, so one can stand for them all.
         let sql = "
-            SELECT count(*) AS items, coalesce(sum(available), 0)::bigint AS available,
-                   coalesce(sum(held), 0)::bigint AS held, coalesce(sum(sold), 0)::bigint AS sold
-            FROM stockade.items
-            WHERE sale IS NULL OR sale NOT IN (SELECT id FROM stockade.sales WHERE test)";
-        let row = &self.read(sql, &[]).await?[0];
-        Ok(Totals {
-            items: row.get("items"),
-            available: row.get("available"),
-            held: row.get("held"),
-            sold: row.get("sold"),
-        })
+            SELECT alike.*, now(), s AS its_sale,
+                   (SELECT i FROM stockade.item_record i WHERE i.sku = alike.sku) AS item
+            FROM (SELECT sale, min(sku) AS sku, count(*) AS items,
+                         sum(available)::bigint AS available, sum(held)::bigint AS held,
+                         sum(sold)::bigint AS sold
+                  FROM stockade.items WHERE $1::text[] IS NULL OR sale = ANY ($1)
+                  GROUP BY sale, starts_at, ends_at) alike
+            LEFT JOIN stockade.sale_record s ON s.id = alike.sale
+            WHERE $1 IS NOT NULL OR s.test IS NOT TRUE";
+        let mut by_sale = HashMap::<_, Totals>::new();
+        for row in self.read(sql, &[&sales]).await? {
+            let sale: Option<Sale> = row.try_get("its_sale")?;
+            let item = Item { available: row.get("available"), ..row.try_get("item")? };
+            let totals = by_sale.entry(item.sale.clone()).or_default();
+            totals.add(&Totals {
+                items: row.get("items"),
+                available: item.available,
+                on_offer: Listing { item: &item, sale: sale.as_ref() }.on_offer(row.get("now")),
+                held: row.get("held"),
+                sold: row.get("sold"),
+            });
+            if let Some(sale) = sale {
+                totals.on_offer = totals.on_offer.min(sale.remaining_capacity());
+            }
+        }
+        Ok(by_sale)
     }
 
     /// Running sales, then coming ones, then ended ones, each nearest first.
@@ -95,56 +142,89 @@ impl Store {
         text: &str,
         limit: i64,
     ) -> Result<Matches<SaleTotals>> {
-        let sql = "
-            SELECT s, now(), matches, items, available
-            FROM (SELECT s, id, count(*) OVER () AS matches, row_number() OVER (
-                      ORDER BY (ends_at <= now()) IS TRUE, starts_at > now(),
-                               abs(extract(epoch FROM starts_at - now())), id) AS place
-                  FROM stockade.sale_record s
-                  WHERE ($1::text IS NULL OR id = $1)
-                    AND strpos(lower(concat(id, ' ', name) COLLATE \"default\"), lower($2)) > 0
-                  ORDER BY place LIMIT $3) found,
-                 LATERAL (SELECT count(*) AS items, coalesce(sum(available), 0)::bigint AS available
-                          FROM stockade.items WHERE sale = found.id) stock
-            ORDER BY place";
-        let rows = self.read(sql, &[&id, &text, &limit]).await?;
-        let totals = |row: &Row| {
-            let sale: Sale = row.get("s");
+        let wanted = Caseless::new(text);
+        let sql = format!(
+            "SELECT s, now() FROM stockade.sale_record s WHERE {} AND ($4::text IS NULL OR id = $4)",
+            Caseless::is_in("concat(id, ' ', name)"),
+        );
+        let rows = self.read(&sql, &[&wanted.text, &wanted.from, &wanted.to, &id]).await?;
+        let mut found: Vec<(Sale, Time)> =
+            rows.iter().map(|row| (row.get(0), row.get(1))).collect();
+        found.sort_by_cached_key(|(sale, now)| {
+            let state = sale.state(*now);
+            let distance = sale.starts_at.micros().abs_diff(now.micros());
+            (state == SaleState::Ended, state == SaleState::Scheduled, distance, sale.id.clone())
+        });
+        found.truncate(limit as usize);
+
+        let ids = found.iter().map(|(sale, _)| &sale.id).collect();
+        let mut stock = self.totals_by_sale(Some(ids)).await?;
+        let with_totals = |(sale, now): (Sale, Time)| {
+            let totals = stock.remove(&Some(sale.id.clone())).unwrap_or_default();
             SaleTotals {
-                state: sale.state(row.get("now")),
-                items: row.get("items"),
-                available: sale.remaining_capacity().min(row.get("available")),
+                state: sale.state(now),
+                items: totals.items,
+                available: totals.available.min(sale.remaining_capacity()),
+                on_offer: totals.on_offer,
                 sale,
             }
         };
-        let count = rows.first().map_or(0, |row| row.get("matches"));
-        Ok(Matches { data: rows.iter().map(totals).collect(), count })
+        Ok(Matches { data: found.into_iter().map(with_totals).collect(), count: rows.len() as i64 })
     }
 
-    pub async fn search_items(&self, search: ItemSearch<'_>) -> Result<Matches<Item>> {
-        let found = "
-            SELECT sku FROM stockade.items
-            WHERE ($1 = '' OR strpos(folded_sku, $2) > 0 OR strpos(lower(name), lower($1)) > 0)
-              AND CASE WHEN $3::text IS NOT NULL THEN sale = $3
-                  ELSE sale IS NULL OR sale NOT IN (SELECT id FROM stockade.sales WHERE test) END";
-        let ItemSearch { text, sale, busiest, after, limit } = search;
-        let text: String = text.nfc().collect();
-        let folded = text.parse().map_or(text.clone(), |part: Sku| part.folded());
-        let page = format!(
-            "SELECT (SELECT i FROM stockade.item_record i WHERE i.sku = page.sku)
-             FROM ({found} AND ($5::text IS NULL OR sku > $5)
-                   ORDER BY CASE WHEN $4 THEN held END DESC, CASE WHEN $4 THEN sold END DESC, sku
-                   LIMIT $6) page"
+    pub async fn search_items(&self, search: ItemSearch<'_>) -> Result<Matches<ListedItem>> {
+        let found = format!(
+            "SELECT sku, sale FROM stockade.items
+             WHERE ($1 = '' OR strpos(folded_sku, $4) > 0 OR {})
+               AND ($5::text IS NULL OR sku = $5) AND ($6::text IS NULL OR sale = $6)
+               AND (coalesce($5, $6) IS NOT NULL OR sale IS NULL
+                    OR sale NOT IN (SELECT id FROM stockade.sales WHERE test))",
+            Caseless::is_in("name"),
         );
+        let page = format!(
+            "SELECT (SELECT i FROM stockade.item_record i WHERE i.sku = page.sku),
+                    (SELECT s FROM stockade.sale_record s WHERE s.id = page.sale), now()
+             FROM ({found} AND ($8::text IS NULL OR sku > $8)
+                   ORDER BY CASE WHEN $7 THEN held END DESC, CASE WHEN $7 THEN sold END DESC, sku
+                   LIMIT $9) page"
+        );
+        let ItemSearch { text, sku, sale, busiest, after, limit } = search;
+        let wanted = Caseless::new(text);
+        let folded = text.parse().map_or(wanted.text.clone(), |part: Sku| part.folded());
+        let filter: Params = &[&wanted.text, &wanted.from, &wanted.to, &folded, &sku, &sale];
+        let params = [filter, &[&busiest, &after, &limit]].concat();
         let planning = if busiest { Planning::Free } else { Planning::InIndexOrder };
-        let params: Params = &[&text, &folded, &sale, &busiest, &after, &limit];
-        let rows = self.read_with(planning, PROMPT, &page, params).await?;
+        let rows = self.read_with(planning, PROMPT, &page, &params).await?;
         let mut count = rows.len() as i64;
-        // Only a search with few matches reads every item, and then its page holds them all.
+        // A first page that is not full holds every match, so they need no second reading.
         if count == limit || after.is_some() {
             let sql = format!("SELECT count(*) FROM ({found} LIMIT {MOST_COUNTED}) counted");
-            count = self.read(&sql, &[&text, &folded, &sale]).await?[0].try_get(0)?;
+            count = self.read(&sql, filter).await?[0].try_get(0)?;
         }
-        Ok(Matches { count, data: column(rows)? })
+        Ok(Matches { count, data: rows.iter().map(ListedItem::read).collect::<Result<_>>()? })
+    }
+}
+
+impl Totals {
+    fn add(&mut self, more: &Self) {
+        self.items += more.items;
+        self.available += more.available;
+        self.on_offer += more.on_offer;
+        self.held += more.held;
+        self.sold += more.sold;
+    }
+}
+
+impl ListedItem {
+    fn read(row: &Row) -> Result<Self> {
+        let (item, sale, now): (Item, Option<Sale>, Time) =
+            (row.try_get(0)?, row.try_get(1)?, row.try_get(2)?);
+        let listing = Listing { item: &item, sale: sale.as_ref() };
+        Ok(Self {
+            state: listing.state(now),
+            availability: listing.availability(),
+            on_offer: listing.on_offer(now),
+            item,
+        })
     }
 }

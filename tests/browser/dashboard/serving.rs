@@ -34,10 +34,10 @@ async fn the_overview_has_the_same_totals_on_every_replica() {
     let other = shop.replica();
     shop.add_sale("over", json!({"ends_at": "2020-01-02T00:00:00Z"})).await;
     shop.add_sale("coming", json!({"starts_at": "2099-01-01T00:00:00Z"})).await;
-    shop.add_sale("drop", json!({"capacity": 6, "name": "Spring"})).await;
+    shop.add_sale("drop", json!({"capacity": 6, "name": "Spring ΟΔΟΣ"})).await;
     shop.add_sale("rehearsal", json!({"test": true})).await;
     shop.add_item("CAP", 10, json!({"sale": "drop"})).await;
-    shop.add_item("ÉCHARPE_1", 20, json!({"name": "Wool scarf"})).await;
+    shop.add_item("ÉCHARPE_1", 20, json!({"name": "Wool scarf, Ölkanne, Straße, ЧАЙНИК"})).await;
     shop.add_item("DUMMY", 500, json!({"sale": "rehearsal"})).await;
     shop.buy("c-1", "CAP").await.expect(201);
     other
@@ -51,7 +51,7 @@ async fn the_overview_has_the_same_totals_on_every_replica() {
     let summary = "/v1/admin/overview?totals=true&sale_limit=2";
     let here = shop.get(summary).await.expect(200);
     let there = other.with_token(VIEWER).get(summary).await.expect(200);
-    let totals = json!({"items": 2, "available": 27, "held": 1, "sold": 2});
+    let totals = json!({"items": 2, "available": 27, "on_offer": 23, "held": 1, "sold": 2});
     assert_eq!([&here["totals"], &there["totals"]], [&totals; 2]);
     assert_eq!([&here["can_edit"], &there["can_edit"]], [true, false]);
     assert_eq!(here["sales"], there["sales"]);
@@ -68,6 +68,11 @@ async fn the_overview_has_the_same_totals_on_every_replica() {
         ("", "items", "sku", &["CAP", "ÉCHARPE_1"]),
         ("search=écha", "items", "sku", &["ÉCHARPE_1"]),
         ("search=WOOL", "items", "sku", &["ÉCHARPE_1"]),
+        ("search=ölkanne", "items", "sku", &["ÉCHARPE_1"]),
+        ("search=ÖLKANNE, STRAẞE, чайник", "items", "sku", &["ÉCHARPE_1"]),
+        ("search=olkanne", "items", "sku", &[]),
+        ("sale_search=οδος", "sales", "id", &["drop"]),
+        ("sku=DUMMY", "items", "sku", &["DUMMY"]),
         ("search=_", "items", "sku", &["ÉCHARPE_1"]),
         ("search=%25", "items", "sku", &[]),
         ("after=CAP", "items", "sku", &["ÉCHARPE_1"]),
