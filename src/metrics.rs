@@ -22,6 +22,8 @@ use crate::domain::Code;
 pub struct Metrics {
     registry: Registry,
     pub requests: Outcomes,
+    /// The requests that failed because Redis did, which `requests` leaves out.
+    pub requests_without_redis: Counter,
     pub orders: Outcomes,
     pub orders_replayed: Counter,
     pub request_seconds: Latency,
@@ -46,6 +48,7 @@ pub struct Metrics {
 pub struct Outcomes {
     success: Counter,
     problems: Vec<Counter>,
+    family: Family<[(&'static str, &'static str); 1], Counter>,
 }
 
 impl Outcomes {
@@ -127,6 +130,7 @@ impl Builder {
         Outcomes {
             success: counter("ok"),
             problems: Code::ALL.iter().map(|code| counter(code.name())).collect(),
+            family,
         }
     }
 }
@@ -135,8 +139,12 @@ impl Default for Metrics {
     fn default() -> Self {
         let mut new = Builder(Registry::with_prefix("stockade"));
         let sizes = Histogram::new(exponential_buckets(1.0, 2.0, 14));
+        let requests = new.outcomes("requests", "HTTP requests, by problem code or `ok`");
+        let requests_without_redis =
+            requests.family.get_or_create(&[("code", "redis_unavailable")]).clone();
         Self {
-            requests: new.outcomes("requests", "HTTP requests, by problem code or `ok`"),
+            requests,
+            requests_without_redis,
             orders: new.outcomes("orders", "Orders decided, by problem code or `ok`"),
             orders_replayed: new.add("orders_replayed", "Repeats of a key", Counter::default()),
             request_seconds: new.add(
@@ -154,7 +162,7 @@ impl Default for Metrics {
             queue_waiting: new.gauge("queue_waiting", "Buyers in line, in all waiting rooms"),
             queue_passes: new.gauge("queue_passes", "Passes that are neither used nor lapsed"),
             queue_admissions: new.add("queue_admissions", "Passes issued", Counter::default()),
-            redis_down: new.gauge("redis_down", "1 while a configured Redis is not answering"),
+            redis_down: new.gauge("redis_down", "1 while calls to a configured Redis fail"),
             webhook_attempts: new.add("webhook_attempts", "Webhooks sent", Family::default()),
             webhook_lag_events: new.add(
                 "webhook_lag_events",

@@ -102,6 +102,9 @@ pub struct ProblemDetails {
     /// Why a payment bought nothing.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<RefundReason>,
+    /// Redis failed, and not PostgreSQL. Only the metrics tell the two apart.
+    #[serde(skip)]
+    pub is_from_redis: bool,
 }
 
 impl Code {
@@ -118,6 +121,7 @@ impl Code {
             server_time: None,
             order_status: None,
             reason: None,
+            is_from_redis: false,
         }))
     }
 }

@@ -1,6 +1,6 @@
 //! Request bodies: bounded in size and total memory, and parsed with errors that name a field.
 
-use std::fmt::Display;
+use std::{cell::LazyCell, fmt::Display, sync::Arc};
 
 use actix_web::{
     FromRequest, HttpRequest,
@@ -13,15 +13,43 @@ use serde::{
     Deserialize,
     de::{DeserializeOwned, IgnoredAny},
 };
-use tokio::sync::OwnedSemaphorePermit;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::State;
+use super::auth::tokens::{self, ADMIN, SHOP};
 use crate::domain::{Code, Problem};
 
 /// Room for the largest order, with every character escaped.
 const USUAL_LIMIT: usize = 256 << 10;
+/// The same for a buyer, whose order has no metadata, and whose browser escapes little.
+const BUYER_LIMIT: usize = 64 << 10;
 /// Bodies up to this size are bounded by the cap on connections, and are never turned away.
 const SMALL: usize = 8 << 10;
+
+/// The bytes of large bodies that may be in memory at once. Each role has its own, so that bodies
+/// that stall turn away no other role's.
+#[derive(Clone)]
+pub struct BodyBudgets {
+    admin: Arc<Semaphore>,
+    shop: Arc<Semaphore>,
+    buyers: Arc<Semaphore>,
+}
+
+impl Default for BodyBudgets {
+    fn default() -> Self {
+        let mebibytes = |count: usize| Arc::new(Semaphore::new(count << 20));
+        Self { admin: mebibytes(64), shop: mebibytes(64), buyers: mebibytes(16) }
+    }
+}
+
+/// The caller's budget, and the size that its body may have on a route that takes `limit`.
+fn allowance(request: &HttpRequest, limit: usize) -> (&Arc<Semaphore>, usize) {
+    let budgets = request.app_data::<BodyBudgets>().expect("every app is given the budgets");
+    match tokens::identify(request) {
+        Ok((ADMIN, _)) => (&budgets.admin, limit),
+        Ok((SHOP, _)) => (&budgets.shop, limit),
+        _ => (&budgets.buyers, limit.min(BUYER_LIMIT)),
+    }
+}
 
 /// A whole body of at most `LIMIT` bytes.
 pub struct Body<const LIMIT: usize> {
@@ -31,27 +59,29 @@ pub struct Body<const LIMIT: usize> {
 
 impl<const LIMIT: usize> Body<LIMIT> {
     async fn read(request: HttpRequest, mut payload: Payload) -> Result<Self, Problem> {
-        let too_large =
-            || Code::TooLarge.because(format!("The body may be {LIMIT} bytes at most."));
+        // Worked out only for a large body, since it takes reading the token again.
+        let allowed = LazyCell::new(|| allowance(&request, LIMIT));
+        let check_size = |size: usize| match size > SMALL && size > allowed.1 {
+            true => {
+                Err(Code::TooLarge.because(format!("The body may be {} bytes at most.", allowed.1)))
+            }
+            false => Ok(size),
+        };
         let length = request.headers().get(header::CONTENT_LENGTH);
-        if length.and_then(|length| length.to_str().ok()?.parse().ok()) > Some(LIMIT) {
-            return Err(too_large());
-        }
+        check_size(length.and_then(|length| length.to_str().ok()?.parse().ok()).unwrap_or(0))?;
         let mut body = Self { bytes: BytesMut::new(), memory: None };
         while let Some(chunk) = payload.next().await {
             let chunk = chunk.map_err(|error| malformed(format!("it broke off: {error}")))?;
-            match body.bytes.len() + chunk.len() {
-                size if size > LIMIT => return Err(too_large()),
-                size if size > SMALL => body.reserve(State::of(&request), chunk.len())?,
-                _ => {}
+            if check_size(body.bytes.len() + chunk.len())? > SMALL {
+                body.reserve(allowed.0, chunk.len())?;
             }
             body.bytes.extend_from_slice(&chunk);
         }
         Ok(body)
     }
 
-    fn reserve(&mut self, state: &State, bytes: usize) -> Result<(), Problem> {
-        let permit = state.body_bytes.clone().try_acquire_many_owned(bytes as u32);
+    fn reserve(&mut self, budget: &Arc<Semaphore>, bytes: usize) -> Result<(), Problem> {
+        let permit = budget.clone().try_acquire_many_owned(bytes as u32);
         let permit = permit.map_err(|_| Problem::overloaded())?;
         match &mut self.memory {
             Some(memory) => memory.merge(permit),

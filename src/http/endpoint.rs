@@ -1,17 +1,16 @@
-//! Runs a handler: within deadlines, through a panic, and holding no more than it needs.
+//! Runs a handler within its deadlines, times it, and answers 500 if it panics.
 
-use std::{panic::AssertUnwindSafe, pin::pin, rc::Rc};
+use std::{panic::AssertUnwindSafe, pin::pin, rc::Rc, time::Duration};
 
 use actix_web::{
     FromRequest, Handler, HttpRequest, HttpResponse, Route,
-    dev::{ServiceRequest, ServiceResponse},
+    dev::{Payload, ServiceRequest, ServiceResponse},
     guard,
-    test::TestRequest,
 };
 use futures_util::FutureExt;
 use tokio::time::{Instant, sleep};
 
-use super::{DEADLINE, reply::Reply};
+use super::{reply::Reply, state::State};
 use crate::domain::{Code, Problem};
 use crate::metrics::Latency;
 
@@ -33,15 +32,13 @@ pub struct Endpoint<H> {
     pace: Pace,
     only_reads: bool,
     latency: Latency,
-    /// actix wants a request back with each response, but not the same one. Giving it this lets the
-    /// real one be reused while it is still in the processor's cache, not after a commit.
-    blank: HttpRequest,
+    deadline: Duration,
 }
 
 impl<H> Endpoint<H> {
-    pub fn new(handler: H, pace: Pace, only_reads: bool, latency: Latency) -> Rc<Self> {
-        let blank = TestRequest::default().to_http_request();
-        Rc::new(Self { handler, pace, only_reads, latency, blank })
+    pub fn new(handler: H, pace: Pace, only_reads: bool, state: &State) -> Rc<Self> {
+        let (latency, deadline) = (state.metrics.request_seconds.clone(), state.deadline);
+        Rc::new(Self { handler, pace, only_reads, latency, deadline })
     }
 
     pub async fn serve<Args>(
@@ -52,29 +49,31 @@ impl<H> Endpoint<H> {
         H: Handler<Args, Output = Reply>,
         Args: FromRequest,
     {
-        let outcome = AssertUnwindSafe(self.answer(request)).catch_unwind().await;
+        let (request, payload) = request.into_parts();
+        let outcome = AssertUnwindSafe(self.answer(&request, payload)).catch_unwind().await;
         let panicked = |_| Err(Code::Internal.because("The server's log has the cause.").into());
         let response = outcome.unwrap_or_else(panicked).unwrap_or_else(HttpResponse::from_error);
-        Ok(ServiceResponse::new(self.blank.clone(), response))
+        Ok(ServiceResponse::new(request, response))
     }
 
-    async fn answer<Args>(&self, request: ServiceRequest) -> actix_web::Result<HttpResponse>
+    async fn answer<Args>(
+        &self,
+        request: &HttpRequest,
+        mut payload: Payload,
+    ) -> actix_web::Result<HttpResponse>
     where
         H: Handler<Args, Output = Reply>,
         Args: FromRequest,
     {
         // One timer serves both deadlines, since putting it off costs far less than setting another.
-        let mut deadline = pin!(sleep(DEADLINE));
-        let args = {
-            let (request, mut payload) = request.into_parts();
-            tokio::select! {
-                biased;
-                args = Args::from_request(&request, &mut payload) => args.map_err(Into::into)?,
-                () = &mut deadline => Err(Code::RequestTimeout.because("The body took too long to arrive."))?,
-            }
+        let mut deadline = pin!(sleep(self.deadline));
+        let args = tokio::select! {
+            biased;
+            args = Args::from_request(request, &mut payload) => args.map_err(Into::into)?,
+            () = &mut deadline => Err(Code::RequestTimeout.because("The body took too long to arrive."))?,
         };
         let started = Instant::now();
-        deadline.as_mut().reset(started + DEADLINE);
+        deadline.as_mut().reset(started + self.deadline);
         let reply = tokio::select! {
             biased;
             reply = self.handler.call(args) => reply,

@@ -2,6 +2,7 @@
 
 use std::{net::IpAddr, num::NonZeroU32, sync::Arc};
 
+use futures_util::future::LocalBoxFuture;
 use serde::Deserialize;
 
 use super::{
@@ -50,6 +51,12 @@ impl LocalLimits {
     }
 }
 
+pub enum Decision {
+    Made(Result<(), Problem>),
+    /// Redis has been asked.
+    Pending(LocalBoxFuture<'static, Result<(), Problem>>),
+}
+
 /// One worker's view of the limits.
 pub struct RateLimiter([Option<Limit>; 2]);
 
@@ -62,36 +69,27 @@ impl RateLimiter {
     pub fn new(local: &LocalLimits, redis: Option<&Redis>) -> Self {
         Self(local.0.clone().map(|own| {
             let own = own?;
-            let charge = own.whole;
+            let quota = own.quota;
             let shared = redis.cloned().map(|redis| {
                 Batcher::start(CONCURRENT_CALLS, async move |names: Vec<_>| {
-                    shared::charge(&redis, &names, charge).await
+                    shared::charge(&redis, &names, quota).await
                 })
             });
             Some(Limit { own, shared })
         }))
     }
 
-    /// Counts a request if it can be allowed without waiting. If not, call [`RateLimiter::check`].
-    pub fn allows_at_once(&self, subject: Subject<'_>) -> bool {
-        self.limit(subject).is_none_or(|Limit { own, shared }| {
-            let least = if shared.is_some() { Grant::Unshared } else { Grant::Shared };
-            own.take(subject, least).is_some()
-        })
-    }
-
     /// Counts a request, or refuses it. If Redis fails, the replica's own count stands.
-    pub async fn check(&self, subject: Subject<'_>) -> Result<(), Problem> {
-        let Some(Limit { own, shared }) = self.limit(subject) else { return Ok(()) };
-        let allowed = match (own.take(subject, Grant::Shared), shared) {
-            (Some(Grant::Shared), Some(charges)) => {
-                charges.ask(subject.name()).await.unwrap_or(true)
-            }
-            (grant, _) => grant.is_some(),
+    pub fn count(&self, subject: Subject<'_>) -> Decision {
+        let Some(Limit { own, shared }) = self.limit(subject) else {
+            return Decision::Made(Ok(()));
         };
-        match allowed {
-            true => Ok(()),
-            false => Err(Code::RateLimited.because("Too many requests. Wait a second.")),
+        match (own.take(subject), shared) {
+            (Some(Grant::Shared), Some(shared)) => {
+                let is_allowed = shared.ask(subject.name());
+                Decision::Pending(Box::pin(async { verdict(is_allowed.await.unwrap_or(true)) }))
+            }
+            (grant, _) => Decision::Made(verdict(grant.is_some())),
         }
     }
 
@@ -101,4 +99,16 @@ impl RateLimiter {
             Subject::Address(_) => self.0[1].as_ref(),
         }
     }
+}
+
+fn verdict(is_allowed: bool) -> Result<(), Problem> {
+    match is_allowed {
+        true => Ok(()),
+        false => Err(Code::RateLimited.because("Too many requests. Wait a second.")),
+    }
+}
+
+/// Removes the key in Redis that names this buyer.
+pub async fn forget_buyer(redis: &Redis, buyer: &Buyer) -> Result<(), Problem> {
+    shared::forget(redis, &Subject::Buyer(buyer).name()).await
 }

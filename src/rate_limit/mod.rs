@@ -5,4 +5,4 @@ mod limiter;
 mod local;
 mod shared;
 
-pub use limiter::{LocalLimits, RateLimiter, RateLimits, Subject};
+pub use limiter::{Decision, LocalLimits, RateLimiter, RateLimits, Subject, forget_buyer};

@@ -2,30 +2,33 @@
 
 use std::sync::LazyLock;
 
+use governor::Quota;
 use redis::Script;
 
 use crate::{domain::Problem, redis_link::Redis};
 
 static CHARGE: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("shared.lua")));
 
-/// What one request costs, in the time that it takes to earn back.
-#[derive(Debug, Clone, Copy)]
-pub struct Charge {
-    pub cost_micros: u64,
-    /// The time that a whole burst takes to earn back.
-    pub burst_micros: u64,
-}
-
 /// Charges each subject in turn, and says for each whether it could pay.
 pub async fn charge(
     redis: &Redis,
     subjects: &[String],
-    charge: Charge,
+    quota: Quota,
 ) -> Result<Vec<bool>, Problem> {
     let mut call = CHARGE.prepare_invoke();
     for subject in subjects {
-        call.key(["stockade:{limits}:", subject].concat());
+        call.key(key(subject));
     }
-    let paid: String = redis.run(call.arg(charge.cost_micros).arg(charge.burst_micros)).await?;
+    let cost_micros = quota.replenish_interval().as_micros() as u64;
+    let burst_micros = cost_micros * u64::from(quota.burst_size().get());
+    let paid: String = redis.run(call.arg(cost_micros).arg(burst_micros)).await?;
     Ok(paid.bytes().map(|verdict| verdict == b'y').collect())
+}
+
+pub async fn forget(redis: &Redis, subject: &str) -> Result<(), Problem> {
+    redis.delete([key(subject)]).await
+}
+
+fn key(subject: &str) -> String {
+    ["stockade:{limits}:", subject].concat()
 }

@@ -2,7 +2,6 @@
 
 use std::{net::IpAddr, str::FromStr};
 
-use actix_web::http::header::HeaderValue;
 use ipnet::IpNet;
 use serde::Deserialize;
 use url::Url;
@@ -17,7 +16,7 @@ pub struct BrowserSettings {
 }
 
 #[derive(Debug, Clone)]
-pub struct Origin(pub HeaderValue);
+pub struct Origin(pub String);
 
 impl FromStr for Origin {
     type Err = &'static str;
@@ -27,7 +26,7 @@ impl FromStr for Origin {
         let origin = |url: Url| {
             let origin = url.origin().ascii_serialization();
             let is_bare = url.as_str().strip_suffix('/') == Some(&origin) && !origin.contains('*');
-            origin.try_into().ok().filter(|_| is_bare).map(Self)
+            (is_bare && origin.parse::<actix_web::http::Uri>().is_ok()).then_some(Self(origin))
         };
         (text.parse().ok().and_then(origin))
             .ok_or("must be an origin with no path or wildcard, such as https://shop.example.com")

@@ -74,6 +74,7 @@ pub struct Settings {
 pub struct ServerSettings {
     pub workers: u8,
     pub max_connections: NonZeroUsize,
+    pub request_timeout_seconds: std::num::NonZeroU16,
     pub drain_delay_seconds: u16,
 }
 

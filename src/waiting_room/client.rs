@@ -15,7 +15,7 @@ use crate::{
     redis_link::{CONCURRENT_CALLS, Redis},
 };
 
-/// How often those who are told `sold_out` are asked to look for a restock, at most.
+/// About how often those who are told `sold_out` are asked to look for a restock, at most.
 const SOLD_OUT_RETRY_SECONDS: i64 = 10;
 /// Between the rounds that sort a long line or clear it of the absent, so that Redis serves others too.
 const TIDY_PAUSE: Duration = Duration::from_millis(2);

@@ -10,7 +10,7 @@ use super::{
     clock::DatabaseClock,
     draw::Draw,
     sale_cache::{CachedSale, SaleCache},
-    script::{Census, RoomSettings},
+    script::{self, Census, RoomSettings},
     signer::Signer,
 };
 use crate::{
@@ -22,6 +22,8 @@ use crate::{
 
 const GAUGE_PERIOD: Duration = Duration::from_secs(2);
 const MAX_LISTED: usize = 1000;
+/// Rooms whose scripts are sent to Redis together.
+const ERASED_AT_ONCE: usize = 100;
 
 pub struct WaitingRooms {
     pub sales: SaleCache,
@@ -96,10 +98,35 @@ impl WaitingRooms {
         try_join_all(current.take(MAX_LISTED).map(count)).await
     }
 
+    /// Removes a buyer from every room, also of sales that have ended or no longer queue.
+    pub async fn erase(&self, buyer: &Buyer) -> Result<(), Problem> {
+        let Some(redis) = &self.redis else { return Ok(()) };
+        let draws: Vec<_> = self.store.draws(None).await?.into_iter().map(Draw::from).collect();
+        for draws in draws.chunks(ERASED_AT_ONCE) {
+            try_join_all(draws.iter().map(|draw| script::erase(redis, draw, buyer))).await?;
+        }
+        Ok(())
+    }
+
+    /// Deletes a test sale, and then its room, which no erasure could find without the sale. If
+    /// Redis is down, the room is left to expire.
+    pub async fn delete_with(
+        &self,
+        sale: &SaleId,
+        delete_sale: impl Future<Output = postgres::Result<()>>,
+    ) -> Result<(), Problem> {
+        let draw = self.store.draws(Some(sale)).await?.pop().map(Draw::from);
+        delete_sale.await?;
+        self.sales.forget(sale);
+        if let Some((redis, draw)) = self.redis.as_ref().zip(draw) {
+            redis.delete(script::keys(&draw)).await.ok();
+        }
+        Ok(())
+    }
+
     async fn keep_gauges(self: Arc<Self>) {
         loop {
             tokio::time::sleep(GAUGE_PERIOD).await;
-            self.metrics.redis_down.set(self.redis.as_ref().is_some_and(Redis::is_down).into());
             if let Ok(rooms) = self.list().await {
                 self.metrics.queue_waiting.set(rooms.iter().map(|room| room.census.waiting).sum());
                 self.metrics.queue_passes.set(rooms.iter().map(|room| room.census.passes).sum());
@@ -109,5 +136,6 @@ impl WaitingRooms {
 }
 
 pub(super) fn no_redis() -> Problem {
-    Code::Unavailable.because("The waiting room needs Redis, and this replica has no REDIS_URL.")
+    let detail = "The waiting room needs Redis, and this replica has no REDIS_URL.";
+    Code::Unavailable.because(detail).with(|details| details.is_from_redis = true)
 }

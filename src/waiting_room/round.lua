@@ -8,32 +8,25 @@
 -- millions will ever be served. So far from the front a rank is estimated from the place, and an
 -- entrant to the draw is only recorded, to be sorted if the line ever gets near them.
 
-local records = KEYS[1] -- hash: a RECORD for each buyer
-local line = KEYS[2]    -- sorted set: those who are SORTED, by place
-local seats = KEYS[3]   -- sorted set: the passes that count against the stock, by until when
-local state = KEYS[4]   -- string: `room`, below
-
 local now, read_at = tonumber(ARGV[1]), tonumber(ARGV[2])
 local units, stock = tonumber(ARGV[3]), tonumber(ARGV[4])
 local drawn, had_entrants = ARGV[5] == '1', ARGV[6] == '1'
 local least_retry, lifetime = tonumber(ARGV[7]), ARGV[8]
 local pass_time, patience, max_waiting = tonumber(ARGV[9]), tonumber(ARGV[10]), tonumber(ARGV[11])
-local visits, FIRST_BUYER = ARGV[12], 13 -- a VISIT for each of the buyers that follow
+-- Redis 6.2 would otherwise give every call the same random numbers.
+math.randomseed(tonumber(ARGV[12]))
+local visits, FIRST_BUYER = ARGV[13], 14 -- a VISIT for each of the buyers that follow
 
--- An action, and with ENTER_DRAW the buyer's number.
+-- An action; with ENTER_DRAW the buyer's number, and with SPENT when the pass lapses.
 local VISIT, VISIT_BYTES = '>BI8', 9
-local ENTER_DRAW, JOIN, POLL, LOOK, ORDERED, REFUSED = 0, 1, 2, 3, 4, 5
+local ENTER_DRAW, JOIN, POLL, LOOK, ORDERED, REFUSED, SPENT = 0, 1, 2, 3, 4, 5, 6
 -- A status; a position, or when the pass lapses; and the seconds until the next call.
 local ANSWER = '>BI8B'
 local WAITING, ADMITTED, READMITTED, UNKNOWN, FULL = 0, 1, 2, 3, 4
--- A stage; 1 after a first pass; a place; and when the next call is overdue, or the pass lapses.
-local RECORD = '>BBI7I6'
-local STRANGER, SORTED, UNSORTED, ASIDE, SERVED = 0, 1, 2, 3, 4
 
-local AFTER_THE_DRAW, NO_PLACE = 2 ^ 48, 2 ^ 52
 -- How many ranks beyond the free seats are exact. The rest are sorted when half of these are gone.
 local EXACT = 20000
-local MAX_RETRY, PLACES_PER_RETRY_SECOND, PAGE = 30, 500, 500
+local LONG_RETRY, PLACES_PER_RETRY_SECOND, PAGE = 30, 500, 500
 -- Those near the front call every second or two, so this is time for them to show their tickets.
 local REGROUPING = 3000
 -- An order's commit shows in any reading of the stock that is taken this long after its answer.
@@ -42,8 +35,6 @@ local SETTLING = 250
 local call, encode, decode = redis.call, struct.pack, struct.unpack
 local floor, min, max = math.floor, math.min, math.max
 
-local kept = call('GET', state)
-local room = kept and cmsgpack.unpack(kept)
 -- Eviction may take one key and leave the rest. The room then starts again, as after a flush.
 local is_whole = room and call('ZCARD', line) == room.waiting - room.unsorted
   and (room.waiting + room.aside == 0 or call('EXISTS', records) == 1)
@@ -201,10 +192,20 @@ local function admit(buyer)
   return ADMITTED, lapses_at, 0
 end
 
+-- From half of `seconds` to half as much again, or a crowd that came at once would return at once.
+local function about(seconds)
+  local half = floor(seconds / 2)
+  return seconds + math.random(-half, half)
+end
+
 local function retry_seconds(position)
-  local retry = min(max(least_retry, 1 + floor(position / PLACES_PER_RETRY_SECOND)), MAX_RETRY)
-  -- Or a whole crowd would call in the first second of the sale.
-  return drawn and retry or retry + math.random(0, min(floor(room.waiting / 1000), 8))
+  if drawn then
+    return about(min(max(least_retry, 1 + floor(position / PLACES_PER_RETRY_SECOND)), LONG_RETRY))
+  end
+  -- Here `least_retry` is the time to the start, whose first second must not take the whole crowd.
+  local retry = about(LONG_RETRY)
+  return retry < least_retry and retry
+    or max(least_retry, 1) + math.random(0, min(floor(room.waiting / 1000), 8))
 end
 
 local function serve_in_line(buyer, action, stage, has_had_turn, place)
@@ -232,6 +233,14 @@ local function serve(buyer, record, action, number)
   local stage, has_had_turn, place, time = STRANGER, 0, 0, 0
   if record then
     stage, has_had_turn, place, time = decode(RECORD, record)
+  end
+  if action == SPENT then
+    -- Word of an earlier pass must not cost the buyer a later one.
+    if stage == SERVED and time == number then
+      call('ZADD', seats, 'XX', 'LT', now + SETTLING, buyer)
+      save(buyer, SERVED, 1, 0, 0)
+    end
+    return UNKNOWN, 0, 0
   end
   local is_in_line = stage == SORTED or stage == UNSORTED
   local has_place = is_in_line or stage == ASIDE

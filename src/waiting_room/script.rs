@@ -15,14 +15,13 @@ use crate::{
     redis_link::Redis,
 };
 
-static ROUND: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("round.lua")));
-static CENSUS: LazyLock<Script> = LazyLock::new(|| {
-    Script::new(
-        "local kept = redis.call('GET', KEYS[4])
-         local room = kept and cmsgpack.unpack(kept) or {waiting = 0, admitted = 0}
-         return {room.waiting, redis.call('ZCOUNT', KEYS[3], ARGV[1], '+inf'), room.admitted}",
-    )
-});
+static ROUND: LazyLock<Script> = LazyLock::new(|| script(include_str!("round.lua")));
+static CENSUS: LazyLock<Script> = LazyLock::new(|| script(include_str!("census.lua")));
+static ERASE: LazyLock<Script> = LazyLock::new(|| script(include_str!("erase.lua")));
+
+fn script(body: &str) -> Script {
+    Script::new(&[include_str!("layout.lua"), body].concat())
+}
 
 /// A room that nobody has visited for this long after its start is forgotten.
 const LIFETIME_SECONDS: i64 = 7 * 86_400;
@@ -66,6 +65,8 @@ pub enum QueueAction {
     Ordered,
     /// What the buyer wanted cannot be had, so their seat is kept only for a quick second choice.
     Refused,
+    /// The pass that lapses at this time is spent, so the buyer's next visit is to the back.
+    Spent(Time),
 }
 
 impl QueueAction {
@@ -77,6 +78,7 @@ impl QueueAction {
             Self::Look => (3, 0),
             Self::Ordered => (4, 0),
             Self::Refused => (5, 0),
+            Self::Spent(lapses_at) => (6, millis(lapses_at) as u64),
         };
         let mut bytes = [kind; 9];
         bytes[1..].copy_from_slice(&number.to_be_bytes());
@@ -124,7 +126,7 @@ impl Round<'_> {
             .arg(self.seconds_to_start + LIFETIME_SECONDS)
             .arg(u32::from(settings.pass_seconds.get()) * 1000)
             .arg(u32::from(settings.absent_seconds.get()) * 1000)
-            .arg(settings.max_waiting.get());
+            .arg((settings.max_waiting.get(), rand::random::<i32>()));
         let actions: Vec<_> = visits.clone().map(|visit| visit.action.encode()).collect();
         call.arg(actions.as_flattened());
         for visit in visits {
@@ -143,12 +145,17 @@ impl Census {
     }
 }
 
+/// Removes a buyer from a room, whether waiting, passed over or admitted.
+pub async fn erase(redis: &Redis, draw: &Draw, buyer: &Buyer) -> Result<(), Problem> {
+    redis.run(in_room(&ERASE, draw).arg(&**buyer)).await
+}
+
+pub fn keys(draw: &Draw) -> [String; 4] {
+    ["records", "line", "seats", "state"].map(|part| format!("stockade:{{{}}}:{part}", draw.room()))
+}
+
 fn in_room<'a>(script: &'a Script, draw: &Draw) -> ScriptInvocation<'a> {
-    let mut call = script.prepare_invoke();
-    for part in ["records", "line", "seats", "state"] {
-        call.key(format!("stockade:{{{}}}:{part}", draw.room()));
-    }
-    call
+    script.key(&keys(draw))
 }
 
 fn status(&[kind, value @ .., retry_seconds]: &[u8; 10]) -> QueueStatus {

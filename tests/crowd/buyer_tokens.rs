@@ -118,9 +118,13 @@ async fn a_buyer_is_never_told_a_count() {
 }
 
 #[tokio::test]
-async fn only_a_current_hs256_token_signed_with_a_buyer_secret_is_taken() {
+async fn only_a_current_token_signed_with_a_buyer_secret_is_taken() {
     let old = "the-secret-being-rotated-out";
-    let shop = Shop::open_with(&[("STOCKADE_BUYER_SECRET", &format!("{SECRET},{old}"))]).await;
+    let (secrets, dotted) = (format!("{SECRET},{old}"), "shaped.like.a-buyer-token");
+    let shop =
+        Shop::open_with(&[("STOCKADE_BUYER_SECRET", &secrets), ("STOCKADE_SHOP_TOKEN", dotted)])
+            .await;
+    shop.with_token(dotted).get("/v1/orders").await.expect(200);
     shop.add_drop(5, json!({})).await;
     let now = get_current_timestamp();
     let key = EncodingKey::from_secret(SECRET.as_bytes()).unwrap();
@@ -140,17 +144,15 @@ async fn only_a_current_hs256_token_signed_with_a_buyer_secret_is_taken() {
         (sign(SECRET, &with(claims("b"), json!({"nbf": now + 600}))), "not valid yet"),
         (sign(SECRET, &with(claims("b"), json!({"aud": "mail"}))), "another service"),
         (sign(SECRET, &with(claims("b"), json!({"skus": "SHOE"}))), "not valid"),
-        (sign("neither of the two secrets", &claims("b")), "valid token"),
-        (
-            jsonwebtoken::encode(&Header::new(Algorithm::HS512), &claims("b"), &key).unwrap(),
-            "valid",
-        ),
+        (sign("neither of the two secrets", &claims("b")), "not signed with"),
         (sign(SECRET, &json!({"sub": "b", "exp": "tomorrow"})), "not valid"),
-        (format!("{}.{payload}.", encode(json!({"alg": "none"}))), "valid token"),
-        (format!("{header}.{}.{signature}", encode(claims("c"))), "valid token"),
-        (format!("{header}.{payload}.{}", &signature[..40]), "valid token"),
+        (format!("{}.{payload}.", encode(json!({"alg": "none"}))), "HS256"),
+        (format!("{header}.{}.{signature}", encode(claims("c"))), "not signed with"),
+        (format!("{header}.{payload}.{}", &signature[..40]), "not signed with"),
         (format!("{good}.{signature}"), "valid token"),
         (with_header(json!({"alg": "none"})), "HS256"),
+        (with_header(json!({"alg": "RS256"})), "HS256"),
+        (with_header(json!({"alg": "HS512"})), "not signed with"),
         (with_header(json!({"alg": "HS256", "crit": ["b64"]})), "crit"),
     ];
     for (token, cause) in refused {
@@ -159,7 +161,12 @@ async fn only_a_current_hs256_token_signed_with_a_buyer_secret_is_taken() {
         assert!(problem["detail"].as_str().unwrap().contains(cause), "{problem} lacks {cause}");
     }
     shop.with_token(&good).place("k", shoes(1)).await.expect(201);
-    let unusual = json!({"sub": "d", "exp": now as f64 + 600.5, "nbf": now, "iss": "shop"});
+    for algorithm in [Algorithm::HS384, Algorithm::HS512] {
+        let token = jsonwebtoken::encode(&Header::new(algorithm), &claims("b"), &key).unwrap();
+        assert!(shop.with_token(&token).place("k", shoes(1)).await.was_replayed());
+    }
+    let moment_ago = jiff::Timestamp::now().as_duration().as_secs_f64();
+    let unusual = json!({"sub": "d", "exp": now as f64 + 600.5, "nbf": moment_ago, "iss": "shop"});
     shop.with_token(&sign(SECRET, &unusual)).place("k", shoes(1)).await.expect(201);
     shop.with_token(&sign(old, &claims("c"))).place("k", shoes(1)).await.expect(201);
     shop.replica().with_token(&good).place("k", shoes(1)).await.refused(401, "unauthorized");

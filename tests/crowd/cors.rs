@@ -23,11 +23,11 @@ async fn listed_origins_get_cors_on_every_answer_and_others_on_none() {
         let request = || shop.with_token(token).request(method.clone(), path);
         let answer = Answer::to(request().header("Origin", PAGE)).await;
         assert_eq!((answer.status, answer.header(ALLOW)), (status, Some(PAGE)), "{path}");
-        assert!(answer.header("access-control-expose-headers").unwrap().contains("Retry-After"));
+        assert!(answer.header("access-control-expose-headers").unwrap().contains("retry-after"));
         let answer = Answer::to(request().header("Origin", format!("{PAGE}.example.net"))).await;
         assert_eq!((answer.status, answer.header(ALLOW)), (status, None), "{path}");
     }
-    assert_eq!(shop.with_token("").get(PUBLIC).await.header("vary"), Some("Origin"));
+    assert!(shop.with_token("").get(PUBLIC).await.header("vary").unwrap().contains("Origin"));
 
     let preflight = async |origin| {
         let request = shop.with_token("").request(Method::OPTIONS, "/v1/orders");
@@ -35,9 +35,11 @@ async fn listed_origins_get_cors_on_every_answer_and_others_on_none() {
             .await
     };
     let answer = preflight(PAGE).await;
-    assert_eq!((answer.status, answer.header(ALLOW)), (204, Some(PAGE)));
-    assert!(answer.header("access-control-allow-headers").unwrap().contains("Idempotency-Key"));
-    assert_eq!(preflight("null").await.header(ALLOW), None);
+    assert_eq!((answer.status, answer.header(ALLOW)), (200, Some(PAGE)));
+    assert!(answer.header("access-control-allow-headers").unwrap().contains("idempotency-key"));
+    let answer = preflight("null").await;
+    assert_eq!(answer.header(ALLOW), None);
+    answer.refused(403, "forbidden");
 }
 
 #[tokio::test]

@@ -59,8 +59,8 @@ async fn replicas_share_a_limit_through_redis_and_keep_their_own_while_it_is_dow
 
     let earned = async || Answer::to(order(&venue.as_buyer("a"), "a")).await.status != 429;
     eventually("more is earned", async || earned().await.then_some(())).await;
-    let forgotten = async || (venue.ask_redis::<u64>("DBSIZE") == 0).then_some(());
-    eventually("Redis forgets idle subjects", forgotten).await;
+    let lifetime = venue.ask_redis::<i64>("PTTL stockade:{limits}:buyer:a");
+    assert!((1..=10_002).contains(&lifetime), "Redis keeps a subject for {lifetime} ms");
 
     venue.redis.crash();
     orders("c", 2, 0).await;

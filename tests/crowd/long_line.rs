@@ -3,7 +3,7 @@
 use stockade::{
     domain::{Buyer, Time},
     redis_link::{self, RedisServer},
-    waiting_room::{Census, Draw, QueueAction, QueueStatus, RoomSettings, Round, Visit},
+    waiting_room::{Census, Draw, QueueAction, QueueStatus, RoomSettings, Round, Visit, erase},
 };
 
 use super::*;
@@ -117,6 +117,35 @@ async fn positions_are_exact_near_the_front_and_close_and_in_order_behind() {
 }
 
 #[tokio::test]
+async fn a_crowd_that_polls_at_one_moment_is_told_to_return_at_many() {
+    let mut room = Room::open(0);
+    let line = room.fill().await;
+    // A round for each, since some versions of Redis start each from the same random number.
+    let mut waits = std::collections::BTreeSet::new();
+    for buyer in &line[CROWD - 300..] {
+        let visit = Visit { buyer: buyer.clone(), action: QueueAction::Poll };
+        let QueueStatus::Waiting { retry_seconds, .. } = room.round(&[visit]).await.0[0] else {
+            panic!("{buyer} is not waiting")
+        };
+        waits.insert(retry_seconds);
+    }
+    assert!(waits.len() > 25 && waits.iter().all(|wait| (15..=45).contains(wait)), "{waits:?}");
+}
+
+#[tokio::test]
+async fn erasing_buyers_all_along_a_line_leaves_the_others_their_order() {
+    let mut room = Room::open(0);
+    let mut line = room.fill().await;
+    for index in [CROWD - 1, 30_000, 5] {
+        erase(&room.redis, &room.draw, &line.remove(index)).await.unwrap();
+    }
+    room.units = 30_000;
+    room.wait(1).await;
+    assert!(is_exact(&room.poll(&line[30_000..]).await));
+    assert_eq!(room.waiting().await, line.len());
+}
+
+#[tokio::test]
 async fn a_long_line_of_late_arrivals_has_exact_positions_throughout() {
     let mut room = Room::open(0);
     room.draw.is_made = true;
@@ -157,7 +186,7 @@ async fn the_last_of_a_crowd_that_has_left_is_reached_and_the_others_keep_their_
     let (gone, last) = line.split_at(CROWD - 1);
     for _ in 0..2 {
         assert_ne!(room.poll(last).await, [0]);
-        room.wait(25).await;
+        room.wait(30).await;
     }
     room.wait(1).await;
     assert_eq!((room.poll(last).await, room.waiting().await), (vec![0], 0));

@@ -3,7 +3,9 @@
 mod buyer_tokens;
 mod cors;
 mod draw;
+mod erasure;
 mod example_shop;
+mod leaving;
 mod limits;
 mod long_line;
 mod nginx;

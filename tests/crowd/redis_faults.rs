@@ -41,6 +41,41 @@ async fn while_redis_is_down_only_the_line_stops() {
 }
 
 #[tokio::test]
+async fn a_redis_that_answers_but_refuses_calls_counts_as_down_and_is_logged_once() {
+    let faults = [
+        ("CONFIG SET maxmemory 1", "CONFIG SET maxmemory 0", "OOM"),
+        ("REPLICAOF 127.0.0.1 OWN_PORT", "REPLICAOF NO ONE", "read only"),
+        ("ACL SETUSER default resetkeys", "ACL SETUSER default allkeys", "permissions"),
+    ];
+    let suffer = async |(fault, cure, cause): (&str, &str, &str)| {
+        let venue = Venue::open(&[]).await;
+        venue.add_queued_drop(1, PAST).await;
+        venue.join("a").await;
+        let url = venue.redis.url();
+        venue.ask_redis::<()>(&fault.replace("OWN_PORT", url.rsplit_once(':').unwrap().1));
+        let shows = async |line: &str| venue.get("/metrics").await.text.contains(line);
+        eventually(fault, async || shows("redis_down 1\n").await.then_some(())).await;
+
+        let poll = async || venue.as_buyer("a").get(QUEUE).await;
+        eventually("a poll fails", async || (poll().await.status == 503).then_some(())).await;
+        for _ in 0..9 {
+            poll().await.refused(503, "unavailable");
+        }
+        assert!(shows("requests_total{code=\"redis_unavailable\"} 10\n").await);
+        assert!(shows("requests_total{code=\"unavailable\"} 0\n").await);
+        assert!(shows("redis_down 1\n").await);
+
+        venue.ask_redis::<()>(cure);
+        eventually(cure, async || shows("redis_down 0\n").await.then_some(())).await;
+        assert_eq!(venue.poll("a").await["state"], "admitted");
+        let log = venue.shop.server.process.log();
+        let told: Vec<_> = log.lines().filter(|line| line.contains("Redis")).collect();
+        assert!(told.len() == 2 && told[0].contains(cause), "{log}");
+    };
+    join_all(faults.map(suffer)).await;
+}
+
+#[tokio::test]
 async fn a_redis_that_hangs_is_given_up_and_orders_go_on() {
     let venue = Venue::open(&[("STOCKADE_RATE_LIMITS__BUYER_PER_SECOND", "100")]).await;
     venue.add_queued_drop(2, PAST).await;

@@ -80,7 +80,7 @@ async fn a_flood_of_orders_leaves_room_for_payments_operators_and_probes() {
 
 #[tokio::test]
 async fn requests_that_never_finish_arriving_are_cut_off() {
-    let shop = Shop::open().await;
+    let shop = Shop::open_with(&[("STOCKADE_SERVER__REQUEST_TIMEOUT_SECONDS", "1")]).await;
     let head = format!(
         "POST /v1/orders HTTP/1.1\r\nHost: shop\r\nAuthorization: Bearer {ADMIN}\r\n\
          Idempotency-Key: k\r\nContent-Type: application/json\r\nContent-Length: 5000\r\n"
@@ -97,7 +97,7 @@ async fn requests_that_never_finish_arriving_are_cut_off() {
             .map(|half| tokio::net::TcpStream::from_std(half).unwrap());
         let drip = async {
             loop {
-                tokio::time::sleep(std::time::Duration::from_millis(700)).await;
+                tokio::time::sleep(std::time::Duration::from_millis(300)).await;
                 dripping.write_all(drip.as_bytes()).await.ok();
             }
         };

@@ -1,10 +1,9 @@
 //! Stopping when asked to.
 
-use std::time::Instant;
+use std::time::Duration;
 
 use futures_util::future::join_all;
 use nix::sys::signal::Signal;
-use stockade::http::DEADLINE;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::TcpStream,
@@ -27,7 +26,8 @@ pub async fn send_raw(client: &Client, request: &str) -> TcpStream {
 /// All that the server sends before it closes the connection.
 pub async fn rest_of(mut stream: TcpStream) -> String {
     let mut text = String::new();
-    let read = tokio::time::timeout(6 * DEADLINE, stream.read_to_string(&mut text)).await;
+    let read =
+        tokio::time::timeout(Duration::from_secs(60), stream.read_to_string(&mut text)).await;
     read.expect("the connection stayed open").ok();
     text
 }
@@ -35,7 +35,9 @@ pub async fn rest_of(mut stream: TcpStream) -> String {
 async fn drains_on(signal: Signal) {
     let database = Database::fresh().await;
     let proxy = Proxy::before(&database.url).await;
-    let mut server = Server::start(&proxy.url, &[]);
+    // Longer than this test waits, so only closing the idle connection lets the replica exit.
+    let patient = ("STOCKADE_SERVER__REQUEST_TIMEOUT_SECONDS", "600");
+    let mut server = Server::start(&proxy.url, &[patient]);
     let client = server.clone();
     client.add_item("shoe", 50, json!({})).await;
 
@@ -53,17 +55,14 @@ async fn drains_on(signal: Signal) {
     let stop = async {
         let caught = caught.await;
         until_metric(&client, "stockade_waiting_orders 20").await;
-        let asked = Instant::now();
         server.process.signal(signal);
         assert!(rest_of(poll).await.starts_with("HTTP/1.1 200"));
         caught.then(Fate::Resume);
-        asked
     };
-    let (answers, asked) = tokio::join!(orders, stop);
+    let (answers, ()) = tokio::join!(orders, stop);
     answers.into_iter().for_each(|answer| drop(answer.expect(201)));
 
     assert!(exit_of(&mut server.process).await.success());
-    assert!(asked.elapsed() < DEADLINE, "it waited for its deadline to close the connections");
     assert!(rest_of(idle).await.starts_with("HTTP/1.1 200"));
     assert_eq!(database.number("SELECT held FROM stockade_reports.items").await, 20);
 }

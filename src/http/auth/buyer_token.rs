@@ -2,14 +2,12 @@
 
 use std::sync::Arc;
 
-use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD as BASE64};
-use hmac::{Hmac, KeyInit, Mac};
 use jiff::Timestamp;
-use serde::{
-    Deserialize,
-    de::{DeserializeOwned, IgnoredAny},
+use jsonwebtoken::{
+    AlgorithmFamily, DecodingKey, Header, Validation,
+    errors::{Error, ErrorKind},
 };
-use sha2::Sha256;
+use serde::{Deserialize, de::IgnoredAny};
 
 use crate::{
     domain::{Buyer, Code, Id, Needs, Order, Outcome, Problem, Sku, Verdict},
@@ -17,32 +15,55 @@ use crate::{
     settings::Secrets,
 };
 
-/// Knows HS256 alone, and parses nothing until the signature has been checked. A general library
-/// prepares the key anew for each token and parses its claims twice, which every poll would pay for.
-pub struct Verifier(Vec<Hmac<Sha256>>);
+pub struct Verifier {
+    keys: Vec<DecodingKey>,
+    validation: Validation,
+}
 
 impl Verifier {
     pub fn new(secrets: &Secrets) -> Self {
-        let keys = secrets.iter().map(|secret| Hmac::new_from_slice(secret.as_bytes()));
-        Self(keys.map(|key| key.expect("HMAC takes a key of any length")).collect())
+        let key = |secret: &str| DecodingKey::from_secret(secret.as_bytes());
+        let keys = secrets.iter().map(|secret| key(secret).expect("no secret is empty")).collect();
+        // `check` sees to the claims. The library rounds times to seconds, so it would refuse a
+        // token whose `nbf` is a moment ago.
+        let validation = Validation {
+            required_spec_claims: Default::default(),
+            validate_exp: false,
+            validate_aud: false,
+            ..Validation::new_for_family(AlgorithmFamily::Hmac)
+        };
+        Self { keys, validation }
     }
 
-    /// `None` unless it is signed with a buyer secret.
+    /// `None` for what is not shaped like a JWT.
     pub fn verify(&self, token: &[u8]) -> Option<Result<BuyerToken, Problem>> {
-        let (signed, signature) = str::from_utf8(token).ok()?.rsplit_once('.')?;
-        let (header, claims) = signed.split_once('.')?;
-        let signature = BASE64.decode(signature).ok()?;
-        let signs =
-            |key: &Hmac<_>| key.clone().chain_update(signed).verify_slice(&signature).is_ok();
         let refuse = |fault| Code::Unauthorized.because(format!("The buyer token {fault}."));
-        self.0.iter().any(signs).then(|| read(header, claims).map_err(refuse))
+        let is_jwt = token.iter().filter(|byte| **byte == b'.').count() == 2;
+        is_jwt.then(|| self.decode(token).and_then(check).map_err(refuse))
     }
-}
 
-#[derive(Deserialize)]
-struct Header {
-    alg: String,
-    crit: Option<IgnoredAny>,
+    fn decode(&self, token: &[u8]) -> Result<Claims, String> {
+        for key in &self.keys {
+            match jsonwebtoken::decode(token, key, &self.validation) {
+                Ok(decoded) => return Ok(decoded.claims),
+                Err(error) if *error.kind() == ErrorKind::InvalidSignature => {}
+                Err(error) => return Err(self.explain(token, &error)),
+            }
+        }
+        Err("is not signed with this server's STOCKADE_BUYER_SECRET".into())
+    }
+
+    /// The library's errors do not say what is wrong with a header.
+    fn explain(&self, token: &[u8], error: &Error) -> String {
+        let header = jsonwebtoken::decode_header(token).ok();
+        match header.filter(|header| self.validation.algorithms.contains(&header.alg)) {
+            None => "needs a header whose `alg` is HS256, HS384 or HS512".into(),
+            Some(Header { crit: Some(_), .. }) => {
+                "has a `crit`, and no extension is understood".into()
+            }
+            Some(_) => format!("is not valid: {error}"),
+        }
+    }
 }
 
 /// Times are seconds since 1970, and may have a fraction.
@@ -55,12 +76,9 @@ struct Claims {
     skus: Option<Vec<Sku>>,
 }
 
-fn read(header: &str, claims: &str) -> Result<BuyerToken, String> {
-    let (header, claims): (Header, Claims) = (part(header)?, part(claims)?);
+fn check(claims: Claims) -> Result<BuyerToken, String> {
     let now = Timestamp::now().as_duration().as_secs_f64();
     let faults = [
-        (header.alg != "HS256", "must have the `alg` HS256"),
-        (header.crit.is_some(), "has a `crit`, and no extension is understood"),
         (claims.exp <= now, "has expired"),
         (claims.nbf.is_some_and(|nbf| nbf > now), "is not valid yet"),
         (claims.aud.is_some(), "has an `aud`, so it is for another service"),
@@ -69,11 +87,6 @@ fn read(header: &str, claims: &str) -> Result<BuyerToken, String> {
         Some((_, fault)) => Err(fault.into()),
         None => Ok(BuyerToken { buyer: claims.sub, skus: claims.skus }),
     }
-}
-
-fn part<T: DeserializeOwned>(encoded: &str) -> Result<T, String> {
-    let json = BASE64.decode(encoded).map_err(|fault| format!("is not base64url: {fault}"))?;
-    serde_json::from_slice(&json).map_err(|fault| format!("is not valid: {fault}"))
 }
 
 pub struct BuyerToken {

@@ -26,10 +26,12 @@ struct Erased {
 
 /// Erase a buyer
 ///
-/// Replaces the id, and clears keys and metadata. Units and money stay. Refused with
-/// `invalid_transition` while the buyer has a hold or a refund due.
+/// Replaces the id, clears keys and metadata, and takes the buyer out of every waiting room. Units
+/// and money stay. Refused with `invalid_transition` while the buyer has a hold or a refund due.
 #[utoipa::path(post, path = "/v1/admin/buyers/erase", tag = "operations", request_body = Erasure,
     responses((status = 200, description = "Erased.", body = Erased)))]
 pub async fn erase_buyer(_: Admin, Json(erasure): Json<Erasure>, state: Data<State>) -> Reply {
-    reply::ok(&Erased { orders: state.store.erase_buyer(&erasure.buyer).await? })
+    let Erasure { buyer } = erasure;
+    let orders = state.crowd.erase_with(&buyer, state.store.erase_buyer(&buyer)).await?;
+    reply::ok(&Erased { orders })
 }

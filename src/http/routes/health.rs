@@ -6,7 +6,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use crate::domain::{Code, Finding, Problem, SaleId};
 use crate::http::{
-    DEADLINE, State,
+    State,
     auth::{Inspector, Scraper},
     extract::Query,
     reply::{self, Reply},
@@ -74,7 +74,7 @@ pub struct AuditQuery {
 #[utoipa::path(get, path = "/v1/admin/audit", tag = "operations", params(AuditQuery),
     responses((status = 200, description = "What disagrees.", body = Audit)))]
 pub async fn audit(_: Inspector, Query(query): Query<AuditQuery>, state: Data<State>) -> Reply {
-    let turn = tokio::time::timeout(DEADLINE, state.audits.acquire()).await;
+    let turn = tokio::time::timeout(state.deadline, state.audits.acquire()).await;
     let _turn = turn.map_err(|_| Problem::overloaded())?;
     let findings = match &query.test_sale {
         None => state.store.audit().await?,

@@ -6,7 +6,7 @@ use tokio::sync::Semaphore;
 
 use crate::domain::{Code, Import, ImportReport, Problem};
 use crate::http::{
-    DEADLINE, State,
+    State,
     auth::Admin,
     body::{self, Body},
     extract::IdempotencyKey,
@@ -30,7 +30,7 @@ pub async fn import_items(
     mut body: Body<MAX_BYTES>,
     state: Data<State>,
 ) -> Reply {
-    let turn = tokio::time::timeout(DEADLINE, TURN.acquire()).await;
+    let turn = tokio::time::timeout(state.deadline, TURN.acquire()).await;
     let _turn = turn.map_err(|_| Problem::overloaded())?;
     let json = std::mem::take(&mut body.bytes);
     let parsed = web::block(move || (body::parse::<Import>(&json), Sha256::digest(&json))).await;

@@ -1,7 +1,7 @@
 //! The table of routes. The router and the OpenAPI document are both made from it.
 
 mod buyers;
-mod dashboard;
+pub mod dashboard;
 mod events;
 mod health;
 mod import;
@@ -10,26 +10,25 @@ mod lifecycle;
 mod orders;
 mod overview;
 mod placing;
-pub mod public;
+mod public;
 mod queue;
 mod sales;
 mod webhooks;
 
 use actix_web::{
-    FromRequest, Handler, HttpResponse, Route,
+    FromRequest, Handler, Route,
     dev::fn_service,
-    http::{Method, header},
-    web::{self, Data, ServiceConfig},
+    http::Method,
+    web::{self, Data},
 };
 use utoipa::{OpenApi, openapi::HttpMethod};
-use utoipa_swagger_ui::Config;
 
 use super::{
     State,
     endpoint::{Endpoint, Pace, reading},
     reply::Reply,
 };
-use crate::domain::{Code, PageSize, Problem, WaitSeconds};
+use crate::domain::{PageSize, Problem, WaitSeconds};
 
 macro_rules! routes {
     ($($module:ident::$handler:ident $pace:ident,)+) => {
@@ -43,7 +42,7 @@ macro_rules! routes {
         )]
         pub struct Document;
 
-        fn table(state: &Data<State>) -> Vec<(String, Method, Route)> {
+        pub fn table(state: &Data<State>) -> Vec<(String, Method, Route)> {
             vec![$(pastey::paste! {
                 entry::<$module::[<__path_ $handler>], _, _>($module::$handler, Pace::$pace, state)
             }),+]
@@ -55,13 +54,13 @@ macro_rules! routes {
 routes! {
     placing::place_order Prompt,
     placing::place_orders Prompt,
+    public::get_public_sale Prompt,
     queue::join_queue Prompt,
     queue::poll_queue Prompt,
     lifecycle::confirm_order Prompt,
     lifecycle::cancel_order Prompt,
     lifecycle::extend_order Prompt,
     lifecycle::refund_order Prompt,
-    public::get_public_sale Prompt,
     orders::get_order Prompt,
     orders::list_orders Prompt,
     lifecycle::list_refunds_due Prompt,
@@ -106,53 +105,7 @@ where
         _ => Method::GET,
     };
     let reads = method == Method::GET;
-    let endpoint = Endpoint::new(handler, pace, reads, state.metrics.request_seconds.clone());
+    let endpoint = Endpoint::new(handler, pace, reads, state);
     let route = if reads { reading() } else { web::method(method.clone()) };
     (P::path(), method, route.service(fn_service(move |request| endpoint.clone().serve(request))))
-}
-
-pub fn mount(config: &mut ServiceConfig, state: &Data<State>) {
-    let mut table = table(state);
-    while let Some((path, ..)) = table.first() {
-        let (path, mut allowed) = (path.clone(), Vec::new());
-        let mut resource = web::resource(&path);
-        for (_, method, route) in table.extract_if(.., |(other, ..)| *other == path) {
-            allowed.push(method.to_string());
-            resource = resource.route(route);
-        }
-        let allowed = allowed.join(", ");
-        config.service(resource.default_service(web::to(move || not_allowed(allowed.clone()))));
-    }
-    let document = async || HttpResponse::Ok().json(super::openapi());
-    let to_reference = async || web::Redirect::to("/docs/");
-    let page = |path, route| {
-        web::resource(path).route(route).default_service(web::to(|| not_allowed("GET".into())))
-    };
-    config
-        .service(page("/openapi.json", reading().to(document)))
-        .configure(dashboard::mount)
-        .service(page("/docs", reading().to(to_reference)))
-        .service(page("/docs/{file:.*}", reading().to(reference)))
-        .default_service(web::to(async || Reply::Err(Problem::not_found("path"))));
-}
-
-/// Swagger UI's own service would answer a 404 or a 405 with no problem in it.
-async fn reference(file: web::Path<String>) -> Reply {
-    let config = Config::from("/openapi.json").validator_url("none");
-    let file = utoipa_swagger_ui::serve(&file, config.into()).ok().flatten();
-    let file = file.ok_or_else(|| Problem::not_found("path"))?;
-    let mut response = HttpResponse::Ok();
-    if file.gzpipped {
-        response.insert_header(header::ContentEncoding::Gzip);
-    }
-    Ok(response.content_type(file.content_type).body(file.bytes.into_owned()))
-}
-
-async fn not_allowed(allowed: String) -> HttpResponse {
-    let problem = Code::MethodNotAllowed.because(format!("This path takes {allowed}."));
-    let mut response = HttpResponse::from_error(problem);
-    if let Ok(allowed) = allowed.try_into() {
-        response.headers_mut().insert(header::ALLOW, allowed);
-    }
-    response
 }

@@ -1,10 +1,10 @@
 //! The public view of a sale: no token, no counts, and the same bytes for everyone.
 
 use actix_web::{
-    HttpRequest, HttpResponse,
+    HttpResponse,
     body::BoxBody,
     http::{
-        Method, StatusCode,
+        StatusCode,
         header::{self, HeaderValue},
     },
     web::{Bytes, Data, Path},
@@ -15,7 +15,7 @@ use utoipa::ToSchema;
 use crate::domain::{
     Admission, Availability, Label, Limit, Listing, Money, SaleId, SaleState, Sku, Time,
 };
-use crate::http::{State, auth::Anyone, crowd::WorkerRedis, reply::Reply};
+use crate::http::{State, auth::Anyone, reply::Reply};
 use crate::waiting_room::{CachedSale, Commitment};
 
 #[derive(Serialize, ToSchema)]
@@ -88,23 +88,6 @@ impl<'a> PublicItem<'a> {
     responses((status = 200, description = "The sale, without counts.", body = PublicSale)))]
 pub async fn get_public_sale(_: Anyone, id: Path<SaleId>, state: Data<State>) -> Reply {
     state.crowd.rooms.sales.public(&id).await.map(|sale| cacheable(&sale))
-}
-
-/// What [`get_public_sale`] would answer, if that takes no waiting. Matching a route with a
-/// parameter costs more than this whole answer, so it is tried before the router.
-pub fn shortcut(request: &HttpRequest, state: &State) -> Option<HttpResponse> {
-    let id = request.uri().path().strip_prefix("/v1/public/sales/")?;
-    if request.method() != Method::GET
-        || id.contains(['/', '%'])
-        || request.headers().contains_key(header::AUTHORIZATION)
-    {
-        return None;
-    }
-    let sale = state.crowd.rooms.sales.fresh(id).filter(|it| it.snapshot.sale.public)?;
-    WorkerRedis::of(request)
-        .limits
-        .allows_at_once(state.crowd.address(request))
-        .then(|| cacheable(&sale))
 }
 
 fn cacheable(sale: &CachedSale) -> HttpResponse {

@@ -71,8 +71,7 @@ pub async fn edit_sale(
 #[utoipa::path(delete, path = "/v1/admin/sales/{id}", tag = "sales", params(("id" = SaleId, Path)),
     responses((status = 204, description = "It is gone.")))]
 pub async fn delete_sale(_: Admin, id: Path<SaleId>, state: Data<State>) -> Reply {
-    state.store.delete_test_sale(&id).await?;
-    state.crowd.rooms.sales.forget(&id);
+    state.crowd.rooms.delete_with(&id, state.store.delete_test_sale(&id)).await?;
     Ok(HttpResponse::NoContent().finish())
 }
 

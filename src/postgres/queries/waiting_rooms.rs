@@ -49,6 +49,15 @@ impl Store {
         Ok((SaleSnapshot { now, sale, items }, draw(&row, 3)?))
     }
 
+    /// The draw of one sale, or of every sale that has ever had a waiting room.
+    pub async fn draws(&self, sale: Option<&SaleId>) -> Result<Vec<StoredDraw>> {
+        let sql = "
+            SELECT seed, drawn_at IS NOT NULL, drawn_at IS DISTINCT FROM created_at
+            FROM stockade.draws WHERE $1::text IS NULL OR sale = $1";
+        let rows = self.read(sql, &[&sale]).await?;
+        rows.iter().filter_map(|row| draw(row, 0).transpose()).collect()
+    }
+
     /// The sales that have a waiting room, by id. One that nobody has looked at has no draw yet.
     pub async fn queued_sales(&self) -> Result<Vec<(Sale, Option<StoredDraw>)>> {
         let sql = "
