@@ -131,7 +131,7 @@ pub fn segment(text: &str) -> impl fmt::Display {
     utf8_percent_encode(text, NON_ALPHANUMERIC)
 }
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct KeyArg {
     /// An idempotency key: the command takes effect once, however often it is run with this key
     #[arg(long)]

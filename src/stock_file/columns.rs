@@ -3,10 +3,11 @@
 use unicode_normalization::UnicodeNormalization;
 
 use super::{
-    Field, Options, Unreadable,
-    headers::{HEADERS, key, list, only_column, price_currency},
+    Options, Unreadable, count_column,
+    headers::{Field, HEADERS, Keys, candidates, is_taken, key, list, only_column, price_currency},
     layout::Layout,
-    table::{Row, Table},
+    row::Row,
+    table::Table,
 };
 use crate::domain::Currency;
 
@@ -15,27 +16,38 @@ pub struct Columns {
     pub layout: Layout,
     /// The currency that the price's header names.
     pub currency: Option<Currency>,
-    /// The location whose rows count, folded, if rows name theirs.
+    /// In a file with a row for each location, the one to read, as `fold` writes it.
     pub location: Option<String>,
 }
 
 impl Columns {
     pub fn find(table: &Table, options: &Options) -> Result<Self, Unreadable> {
         let header = &table.header;
-        let keys: Vec<_> = header.cells.iter().map(key).collect();
-        let is_chosen = |field| options.columns.iter().any(|choice| choice.field == field);
+        let (keys, choices) = (Keys::of(header), &options.columns[..]);
+        let is_chosen = |field| choices.iter().any(|choice| choice.field == field);
+        let is_taken = |at| is_taken(at, header, &keys, choices);
+        let layout = Layout::of(&keys);
+        let mut by_column = layout.location_columns(header, &keys);
+        by_column.retain(|(_, at)| !is_taken(*at));
         let mut places = [None; HEADERS.len()];
         for (field, ..) in HEADERS {
-            places[field as usize] = only_column(field, header, &keys, &options.columns)?;
+            let mut found = candidates(field, header, &keys, choices);
+            if !is_chosen(field) {
+                if field == Field::Quantity && by_column.is_empty() {
+                    found = count_column::choose(table, &keys, found, is_taken)?;
+                }
+                // A location may be called anything, such as "Warehouse" or "Stock".
+                found.retain(|at| by_column.iter().all(|(_, location)| location != at));
+            }
+            places[field as usize] = only_column(field, &found, header, choices)?;
         }
         if is_chosen(Field::Price) && !is_chosen(Field::SalePrice) {
             places[Field::SalePrice as usize] = None;
         }
         let currency = places[Field::Price as usize].and_then(|at| price_currency(&keys[at]));
-        let mut columns = Self { places, layout: Layout::of(&keys), currency, location: None };
+        let mut columns = Self { places, layout, currency, location: None };
 
         let wanted = options.location.as_deref();
-        let by_column = columns.layout.location_columns(header, &keys);
         if columns.place(Field::Location).is_some() {
             columns.location = columns.row_location(table, wanted)?;
         } else if columns.place(Field::Quantity).is_none()
@@ -44,10 +56,9 @@ impl Columns {
         {
             let (location, at) = choose_location(&by_column, wanted, "")?;
             columns.places[Field::Quantity as usize] = Some(at);
-            if columns.place(Field::SalePrice).is_none() && !is_chosen(Field::Price) {
-                let local_price = format!("price{}", key(location));
-                columns.places[Field::SalePrice as usize] =
-                    keys.iter().position(|key| *key == local_price);
+            if !is_chosen(Field::LocationPrice) && !is_chosen(Field::Price) {
+                columns.places[Field::LocationPrice as usize] =
+                    keys.find(&format!("price{}", key(location)));
             }
         } else if wanted.is_some() {
             return Err(Unreadable(
@@ -55,7 +66,7 @@ impl Columns {
             ));
         }
         if !is_chosen(Field::Quantity) {
-            columns.check_counts_are_not_missed(header)?;
+            columns.check_counts_are_not_missed(table)?;
         }
         if !is_chosen(Field::PerBuyerLimit) {
             columns.check_limit_is_not_missed(header)?;
@@ -72,7 +83,8 @@ impl Columns {
     }
 
     pub fn ignored<'a>(&self, header: &'a Row) -> Vec<&'a str> {
-        let is_used = |at| self.places.contains(&Some(at)) || self.layout.reads(at);
+        let own = self.layout.columns();
+        let is_used = |at| self.places.contains(&Some(at)) || own.contains(&Some(at));
         let unused = (0..header.cells.len()).filter(|at| !is_used(*at));
         unused.map(|at| header.cell(Some(at))).filter(|name| !name.is_empty()).collect()
     }
@@ -98,7 +110,7 @@ impl Columns {
 
     /// A mistyped header must not mean "no limit".
     fn check_limit_is_not_missed(&self, header: &Row) -> Result<(), Unreadable> {
-        if self.place(Field::PerBuyerLimit).is_some() || !matches!(self.layout, Layout::Plain) {
+        if self.place(Field::PerBuyerLimit).is_some() || self.layout.is_another_shops() {
             return Ok(());
         }
         let hints = |name: &&str| {
@@ -113,9 +125,21 @@ impl Columns {
     }
 
     /// A header that is not recognised must not turn into items with no stock.
-    fn check_counts_are_not_missed(&self, header: &Row) -> Result<(), Unreadable> {
-        let ignored = self.ignored(header);
-        if self.place(Field::Quantity).is_some() || ignored.is_empty() {
+    fn check_counts_are_not_missed(&self, table: &Table) -> Result<(), Unreadable> {
+        if self.place(Field::Quantity).is_some() {
+            return Ok(());
+        }
+        let header = &table.header;
+        let is_unnamed = |at: &usize| {
+            header.cell(Some(*at)).is_empty()
+                && !self.places.contains(&Some(*at))
+                && table.rows.iter().any(|row| !row.cell(Some(*at)).is_empty())
+        };
+        let unnamed = (0..header.cells.len()).filter(is_unnamed).map(|at| header.name(at));
+        let unnamed: Vec<_> = unnamed.collect();
+        let mut ignored = self.ignored(header);
+        ignored.extend(unnamed.iter().map(String::as_str));
+        if ignored.is_empty() {
             return Ok(());
         }
         Err(Unreadable(format!(

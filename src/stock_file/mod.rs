@@ -1,18 +1,20 @@
 //! Stock files: the CSV that spreadsheets and other shops save. Nothing here does I/O.
 
 mod columns;
+mod count_column;
 mod guard;
 mod headers;
 mod layout;
 mod number;
 mod price;
+mod row;
 mod rows;
 mod table;
 
 use encoding_rs::{Encoding, UTF_8};
 use serde::Serialize;
 
-pub use guard::guard;
+pub use guard::{guard, unguard};
 pub use headers::{Choice, Field};
 pub use number::DecimalMark;
 pub use price::{MajorUnits, parse_price, unambiguous_price};
@@ -28,6 +30,12 @@ pub struct Options {
     pub location: Option<String>,
     pub decimal: Option<DecimalMark>,
     pub columns: Vec<Choice>,
+    /// The shop's local time, which says whether a dated discount applies.
+    pub now: jiff::civil::DateTime,
+    /// Take products that another shop's export marks as drafts or as archived.
+    pub include_unpublished: bool,
+    /// The counts are units that have arrived, rather than all the units that are unsold.
+    pub counts_are_added: bool,
 }
 
 #[derive(Debug, Default)]
@@ -35,11 +43,32 @@ pub struct StockFile {
     pub entries: Vec<Entry>,
     /// Lines that describe no stock, such as a parent product's.
     pub skipped: Vec<Note>,
+    /// Entries that differ from what their line seems to say, such as a negative count read as 0.
+    pub adjusted: Vec<Note>,
     /// Lines that cannot be read. If there is one, none of the file should be imported.
     pub faults: Vec<Note>,
+    /// Entries whose SKU is also on a bad line, so that nobody can tell which line is right.
+    pub doubtful: Vec<Note>,
     /// The header that each field was read from.
     pub columns: Vec<(Field, String)>,
     pub ignored_columns: Vec<String>,
+}
+
+impl StockFile {
+    /// Turns the bad lines into skipped ones, with every other line of their SKUs.
+    pub fn skip_bad_lines(&mut self) {
+        let bad = self.faults.drain(..).chain(self.doubtful.drain(..)).collect();
+        self.skip(bad);
+    }
+
+    /// Leaves these lines out, for these causes.
+    pub fn skip(&mut self, notes: Vec<Note>) {
+        let lines: foldhash::HashSet<_> = notes.iter().map(|note| note.line).collect();
+        self.entries.retain(|entry| !lines.contains(&entry.line));
+        self.adjusted.retain(|note| !lines.contains(&note.line));
+        self.skipped.extend(notes);
+        self.skipped.sort_by_key(|note| note.line);
+    }
 }
 
 /// One item. It serializes as an entry of an import, where what is left out stays as it is.

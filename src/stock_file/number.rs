@@ -87,6 +87,23 @@ pub fn parse(text: &str, decimals: u32, mark: Option<DecimalMark>) -> Result<i64
     scale(&digits, i64::from(decimals) - places)
 }
 
+/// The decimal mark that these numbers show, unless they show none or both: `1,234.90` and `12.5`
+/// show a point, and so does `1,234,567`.
+pub fn shown_mark<'a>(cells: impl Iterator<Item = &'a str>) -> Option<DecimalMark> {
+    let shown = |cell: &str| {
+        // Without a currency's sign or code.
+        let figure: String = cell.trim_matches(|c: char| !c.is_numeric()).nfkc().collect();
+        match [DecimalMark::Point, DecimalMark::Comma].map(|mark| split_at(&figure, mark).is_some())
+        {
+            [true, false] => Some(DecimalMark::Point),
+            [false, true] => Some(DecimalMark::Comma),
+            _ => None,
+        }
+    };
+    let mut marks = cells.filter(|cell| cell.contains(['.', ',', '．', '，'])).filter_map(shown);
+    marks.next().filter(|first| marks.all(|mark| mark == *first))
+}
+
 fn scale(digits: &str, power: i64) -> Result<i64, Fault> {
     let (kept, dropped) = digits.split_at(digits.len().saturating_sub((-power).max(0) as usize));
     if dropped.bytes().any(|digit| digit != b'0') {
@@ -99,16 +116,19 @@ fn scale(digits: &str, power: i64) -> Result<i64, Fault> {
 
 /// The whole part without its thousands marks, and the fraction.
 fn split(text: &str, mark: Option<DecimalMark>) -> Result<(String, &str), Fault> {
-    let with = |mark: char| {
-        let (whole, fraction) = text.split_once(mark).unwrap_or((text, ""));
-        let is_plain = fraction.bytes().all(|byte| byte.is_ascii_digit());
-        Some((ungroup(whole).filter(|_| is_plain)?, fraction))
-    };
-    match (mark, with('.'), with(',')) {
+    match (mark, split_at(text, DecimalMark::Point), split_at(text, DecimalMark::Comma)) {
         (None, Some(point), Some(comma)) if point != comma => Err(Fault::Ambiguous),
         (Some(DecimalMark::Comma), point, comma) => comma.or(point).ok_or(Fault::NotANumber),
         (_, point, comma) => point.or(comma).ok_or(Fault::NotANumber),
     }
+}
+
+/// The same, if the text is a number when read with this decimal mark.
+fn split_at(text: &str, mark: DecimalMark) -> Option<(String, &str)> {
+    let mark = if mark == DecimalMark::Point { '.' } else { ',' };
+    let (whole, fraction) = text.split_once(mark).unwrap_or((text, ""));
+    let is_plain = fraction.bytes().all(|byte| byte.is_ascii_digit());
+    Some((ungroup(whole).filter(|_| is_plain)?, fraction))
 }
 
 /// Digits that stand alone, or in threes (twos, in India) with one kind of mark between them.

@@ -3,8 +3,9 @@
 use csv::StringRecord;
 
 use super::{
-    Choice, Unreadable,
-    headers::{header_score, list},
+    Unreadable,
+    headers::{Choice, header_score, is_data, list},
+    row::Row,
 };
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
@@ -21,29 +22,14 @@ pub struct Table {
     pub rows: Vec<Row>,
 }
 
-pub struct Row {
-    pub line: usize,
-    pub cells: StringRecord,
-}
-
-impl Row {
-    /// Trimmed, and empty if the row or the file has no such column.
-    pub fn cell(&self, column: Option<usize>) -> &str {
-        self.untrimmed(column).trim()
-    }
-
-    pub fn untrimmed(&self, column: Option<usize>) -> &str {
-        column.and_then(|column| self.cells.get(column)).unwrap_or_default()
-    }
-
-    pub fn is_blank_from(&self, column: usize) -> bool {
-        self.cells.iter().skip(column).all(|cell| cell.trim().is_empty())
-    }
-}
-
 impl Table {
     pub fn parse(text: &str, choices: &[Choice]) -> Result<Self, Unreadable> {
-        let (separator, header) = find_header(text, choices)?;
+        let (separator, mut header) = find_header(text, choices)?;
+        let mut first_line = header.line + 1;
+        if is_data(&header, choices) {
+            first_line = header.line;
+            header.cells = StringRecord::from(vec![""; header.cells.len()]);
+        }
         if text.bytes().filter(|byte| *byte == separator).count() > MAX_CELLS {
             return Err(Unreadable(format!("it has more than {MAX_CELLS} cells. Split it")));
         }
@@ -54,7 +40,7 @@ impl Table {
                  quote inside a cell as \"\""
             )));
         }
-        let rows = rows(&text, separator).filter(|row| row.line > header.line);
+        let rows = rows(&text, separator).filter(|row| row.line >= first_line);
         let rows: Vec<_> = rows.take(MAX_ROWS + 1).collect();
         match rows.len() {
             0 => {
@@ -87,7 +73,8 @@ fn no_header(top: &str) -> Unreadable {
         None => "it is empty".into(),
         Some(row) => format!(
             "no column of SKUs was found. Line {} has {}. Name the column with --column \
-             sku=HEADER, or add a header such as sku,quantity",
+             sku=HEADER or by its position, as in --column sku=#1, or add a header such as \
+             sku,quantity",
             row.line,
             list(row.cells.iter())
         ),

@@ -128,3 +128,22 @@ async fn imports_during_a_rush_lose_no_units() {
     assert_eq!(shop.counts("OAK").await, [60 - won, won, 0]);
     shop.assert_audit_is_clean().await;
 }
+
+#[tokio::test]
+async fn bad_lines_can_be_skipped_but_an_import_that_skips_every_row_has_failed() {
+    let shop = Shop::open().await;
+    shop.add_item("OAK", 1, json!({})).await;
+    let operator = Operator::at(&shop);
+    let file = "sku,quantity,sale\nASH,1,\nOAK,5,\nELM,3,winter\nFIR,many,\nASH,2,\n";
+    let options = "--skip-bad-lines --add --key note-79";
+    let run = operator.import(file, options).await.says("0 new, 1 updated, 0 unchanged, 4 skipped");
+    run.says("line 2: ASH is on line 6 too").says("Skipped line 4").says("Skipped line 5");
+    operator.import(file, options).await.says("Already imported with this key");
+
+    let run = operator.import("sku,quantity\nFIR,many\n", "--skip-bad-lines").await;
+    run.failed("every row of - was skipped").failed("not a number");
+    let drafts = "Type,SKU,Published,Stock,Regular price\nsimple,YEW,-1,4,\n";
+    operator.import(drafts, "").await.failed("YEW: it is unpublished");
+    assert_eq!(shop.counts("OAK").await, [6, 0, 0]);
+    assert_eq!(shop.database.number("SELECT count(*) FROM stockade.items").await, 1);
+}

@@ -138,6 +138,10 @@ fn a_file_that_cannot_be_read_gets_the_cause_and_the_fix() {
         ("sku,left\nA,1\n", "--column quantity="),
         ("sku,qty,per_buyer_limt\nA,1,2\n", "--column per_buyer_limit=\"per_buyer_limt\""),
         ("sku,stock,qty\nA,1,2\n", "\"stock\", \"qty\""),
+        ("sku,stock,Avail. in web shop\nA,9,2\n", "\"stock\", \"Avail. in web shop\""),
+        ("sku,stock,available\nA,9,1\nB,0,0\n", "\"stock\", \"available\""),
+        ("sku,on hand,reserved\nA,9,2\n", "--column quantity=\"on hand\""),
+        ("sku,\nA,1\n", "among \"#2\""),
         ("sku,name,quantity\nA,Nail,1\nB,\"Pipe,2\nC,Tap,3\n", "line 3 opens a quote"),
         ("sku,name,quantity\nB,\"Pipe,2\nC,\"Tap\",3\n", "line 2 opens a quote"),
     ];
@@ -156,6 +160,74 @@ fn any_layout_can_be_read_by_naming_its_columns() {
     let options = choosing(&["sku=ref", "quantity=Units left", "price=Price (SEK)"]);
     assert_eq!(items(&read(file, options)), ["A||4|1200 SEK"]);
     assert_eq!(items(&read(file, choosing(&["sku=Ref", "quantity=", "price="]))), ["A|||"]);
+}
+
+#[test]
+fn a_column_with_no_header_is_named_by_its_position() {
+    let by_position = || choosing(&["sku=#1", "quantity=#2"]);
+    for file in ["A,4\nB,5\n", "A;4\nB;5\n", "Week 3\nref,left\nA,4\nB,5\n", ",qty\nA,4\nB,5\n"] {
+        assert_eq!(items(&read(file, by_position())), ["A||4|", "B||5|"], "{file}");
+    }
+    assert_eq!(items(&read("Stock list\n,available\nA,4\n", choosing(&["sku=#1"]))), ["A||4|"]);
+    assert!(refusal("A,4\n", choosing(&["sku=#1"])).contains("among \"#2\""));
+    assert!(refusal(CLEAN, choosing(&["quantity=#9"])).contains("no column \"#9\""));
+    assert!(read("A,4\nB,x\n", by_position()).faults[0].cause.starts_with("#2 \"x\""));
+}
+
+#[test]
+fn the_sellable_count_wins_over_the_units_on_hand() {
+    for file in [
+        "商品代码,库存,可销数,锁定数\nW-7,31,22,9\n",
+        "商品コード,在庫,引当可能数\nW-7,31,22\n",
+        "商品コード,在庫\nW-7,22\n",
+        "SKU,Quantity,Reserved,Available\nW-7,31,9,22\n",
+        "SKU,Quantity,Available,Reserved,Available from\nW-7,22,yes,0,2030-01-31\n",
+    ] {
+        assert_eq!(items(&read(file, dollars())), ["W-7||22|"], "{file}");
+    }
+    assert_eq!(items(&read("sku,on hand,available\nW-7,31,1\n", dollars())), ["W-7||1|"]);
+}
+
+#[test]
+fn another_cell_shows_which_mark_is_the_decimal() {
+    for file in [
+        "sku,qty,price,currency\nA,\"2,500\",\"1,099.50\",USD\nB,3,7.250,BHD\n",
+        "sku;qty;price;currency\nA;2.500;1099,5 $;USD\nB;3;7,250;BHD\n",
+    ] {
+        assert_eq!(items(&read(file, dollars())), ["A||2500|109950 USD", "B||3|7250 BHD"]);
+    }
+    let both = read("sku;qty;price\nA;2.500;1,50\nB;3;2.50\n", dollars());
+    assert!(both.faults[0].cause.contains("--decimal"), "{:?}", both.faults);
+}
+
+#[test]
+fn skipping_bad_lines_leaves_out_every_row_of_a_repeated_sku() {
+    let mut file = read("sku,qty\nA,1\nB,2\na,3\nC,1,200\nC,4\nD,x\n", dollars());
+    assert_eq!(lines(&file.faults), [4, 5, 7]);
+    file.skip_bad_lines();
+    assert_eq!((items(&file), lines(&file.skipped)), (vec!["B||2|".into()], vec![2, 4, 5, 6, 7]));
+}
+
+#[test]
+fn a_cell_that_lists_several_skus_is_a_bad_line() {
+    let file = "TITLE,PRICE,CURRENCY_CODE,QUANTITY,VARIATION 1 TYPE,SKU\n\
+                Bowl,21.00,GBP,6,Glaze,\"BW-1,BW-2\"\nSpoon,4.00,GBP,2,,\nRod,1.00,GBP,3,,\"'R-2,5\"\n";
+    let mut file = read(file, dollars());
+    assert!(file.faults[0].cause.contains("several SKUs"));
+    assert_eq!((lines(&file.faults), lines(&file.skipped)), (vec![2], vec![3]));
+    file.skip_bad_lines();
+    assert_eq!(items(&file), ["R-2,5|Rod|3|100 GBP"]);
+}
+
+#[test]
+fn stockades_own_export_gives_the_unsold_units_unless_its_count_was_typed_over() {
+    let file =
+        "sku,quantity,held,sold,total,short\nHELD,7,3,5,15,0\nSHORT,0,4,1,5,3\nTYPED,9,3,5,15,0\n";
+    assert_eq!(items(&read(file, dollars())), ["HELD||10|", "SHORT||1|", "TYPED||9|"]);
+    let before_short = "sku,quantity,held,sold,total\nHELD,7,3,5,15\n";
+    assert_eq!(items(&read(before_short, dollars())), ["HELD||10|"]);
+    let added = Options { counts_are_added: true, ..dollars() };
+    assert_eq!(items(&read(before_short, added)), ["HELD||7|"]);
 }
 
 #[test]
@@ -219,6 +291,71 @@ fn woocommerce_is_read_at_its_sale_prices_without_parents_or_untracked_products(
     let file = read(file, dollars());
     assert_eq!(items(&file), ["SOCK-S|Small socks|30|450 USD", "HAT|Hat|0|1800 USD"]);
     assert_eq!(lines(&file.skipped), [2, 4, 5]);
+}
+
+#[test]
+fn in_another_shops_export_a_missing_sku_is_skipped_and_an_oversold_count_is_zero() {
+    let file = "Handle,Title,SKU,Location,Committed,Available,On hand\n\
+                lamp,Lamp,LAMP,Quay,5,-4,1\nwick,Wick,,Quay,0,8,8\n";
+    let file = read(file, dollars());
+    assert_eq!(items(&file), ["LAMP|Lamp|0|"]);
+    assert_eq!((lines(&file.adjusted), lines(&file.skipped)), (vec![2], vec![3]));
+}
+
+#[test]
+fn a_shopify_location_may_have_the_name_of_a_field() {
+    let file = "Handle,Title,SKU,HS Code,COO,Warehouse,Stock,Sale\nlamp,Lamp,LAMP,,,7,8,9\n";
+    assert!(refusal(file, dollars()).contains("3 locations"));
+    for (location, item) in [("warehouse", "LAMP|Lamp|7|"), ("stock", "LAMP|Lamp|8|")] {
+        let file = read(file, at(location));
+        assert_eq!((items(&file), &file.entries[0].sale), (vec![item.into()], &None));
+    }
+    assert_eq!(items(&read("Handle,SKU,Warehouse\nlamp,LAMP,7\n", dollars())), ["LAMP||7|"]);
+}
+
+#[test]
+fn drafts_and_archived_products_are_skipped_unless_they_are_asked_for() {
+    for file in [
+        "Handle,Variant SKU,Variant Inventory Qty,Variant Price,Status\n\
+         a,A,1,2,active\nb,B-S,1,2,draft\nb,B-L,1,2,\n",
+        "ID,Type,SKU,Published,Stock,Regular price,Parent\n1,simple,A,1,1,2,\n\
+         2,simple,B,0,1,2,\n3,variable,,'-1,,,\n4,variation,C-S,1,1,2,id:3\n",
+        "SKU,Price,Archived,Current Quantity Kiosk\nA,2,N,1\nB,2,Y,1\nC,2,Y,1\n",
+    ] {
+        assert_eq!(items(&read(file, dollars())), ["A||1|200 USD"], "{file}");
+        assert_eq!(items(&read(file, Options { include_unpublished: true, ..dollars() })).len(), 3);
+    }
+}
+
+#[test]
+fn a_woocommerce_discount_applies_only_between_its_dates() {
+    let read = |starts: &str, ends: &str| {
+        let file = format!(
+            "Type,SKU,Stock,Sale price,Regular price,Date sale price starts,Date sale price ends,\
+             Sold individually?\nsimple,A,3,4,10,{starts},{ends},1\n"
+        );
+        read(file, Options { now: "2030-06-07T12:00".parse().unwrap(), ..dollars() })
+    };
+    for (starts, ends, amount) in [
+        ("", "", 400),
+        ("2030-06-07", "2030-06-07", 400),
+        ("2030-06-01 0:00:00", "2030-06-07 11:59:59", 1000),
+        ("2030-06-08", "", 1000),
+        ("1/2/2029 0:00", "2.3.2029", 1000),
+    ] {
+        let file = read(starts, ends);
+        assert_eq!(items(&file), [format!("A||3|{amount} USD")], "{starts} to {ends}");
+        assert_eq!(file.adjusted.len(), usize::from(amount == 1000));
+        assert_eq!(file.entries[0].per_buyer_limit.map(|limit| limit.get()), Some(1));
+    }
+    assert!(read("", "5/8/2030").faults[0].cause.contains("\"5/8/2030\" is not clear"));
+}
+
+#[test]
+fn squares_online_sale_price_comes_before_the_locations_own() {
+    let file =
+        "SKU,Price,Online Sale Price,Current Quantity Kiosk,Price Kiosk\nA,9,5,1,8\nB,9,,1,8\n";
+    assert_eq!(items(&read(file, dollars())), ["A||1|500 USD", "B||1|800 USD"]);
 }
 
 #[test]

@@ -24,6 +24,20 @@ pub struct Answer {
     problems: Vec<Problem>,
 }
 
+impl Answer {
+    /// The entries that the server will not take, by line.
+    pub fn objections(&self, entries: &[Entry]) -> Result<Vec<Note>> {
+        let note = |Problem { index, problem }: &Problem| {
+            Ok(Note { line: line_of(entries, *index)?, cause: problem.detail.clone() })
+        };
+        self.problems.iter().map(note).collect()
+    }
+}
+
+fn line_of(entries: &[Entry], index: usize) -> Result<usize> {
+    entries.get(index).map(|entry| entry.line).context("the server's report is of another file")
+}
+
 #[derive(Deserialize)]
 struct Problem {
     index: usize,
@@ -39,6 +53,8 @@ struct Change {
     sku: String,
     available_before: Option<i64>,
     available_after: i64,
+    #[serde(default)]
+    short: i64,
     settings_changed: Vec<String>,
     count_kept: bool,
 }
@@ -51,6 +67,7 @@ pub struct Report {
     summary: ImportSummary,
     changes: Vec<Change>,
     skipped: Vec<Note>,
+    adjusted: Vec<Note>,
     problems: Vec<Note>,
     columns: BTreeMap<String, String>,
     ignored_columns: Vec<String>,
@@ -60,19 +77,19 @@ pub struct Report {
 
 impl Report {
     pub fn new(file: StockFile, mut answer: Answer, dry_run: bool) -> Result<Self> {
-        let StockFile { entries, skipped, faults: mut problems, columns, ignored_columns } = file;
-        let line_of = |index: usize| {
-            entries
-                .get(index)
-                .map(|entry| entry.line)
-                .context("the server's report is of another file")
-        };
-        for Problem { index, problem } in answer.problems {
-            problems.push(Note { line: line_of(index)?, cause: problem.detail });
-        }
+        let StockFile {
+            entries,
+            skipped,
+            adjusted,
+            faults: mut problems,
+            columns,
+            ignored_columns,
+            ..
+        } = file;
+        problems.extend(answer.objections(&entries)?);
         problems.sort_by_key(|problem| problem.line);
         for change in &mut answer.changes {
-            change.line = line_of(change.index)?;
+            change.line = line_of(&entries, change.index)?;
         }
         let Answer { applied, replayed, summary, changes, .. } = answer;
         let (summary, changes) =
@@ -86,6 +103,7 @@ impl Report {
             summary,
             changes,
             skipped,
+            adjusted,
             problems,
             columns,
             ignored_columns,
@@ -97,17 +115,28 @@ impl Report {
         self.problems.chunk_by(|one, next| one.line == next.line).count()
     }
 
-    pub fn describe(&self) -> Vec<String> {
+    /// What follows "every row was skipped" in the error.
+    pub fn why_empty(&self) -> String {
+        let first = notes(&self.skipped).into_iter().next();
+        first.map(|note| format!(", starting with {note}")).unwrap_or_default()
+    }
+
+    /// With `every_note`, no skipped line is left to a count.
+    pub fn describe(&self, every_note: bool) -> Vec<String> {
         if !self.problems.is_empty() {
             return notes(&self.problems);
         }
         let most = if self.dry_run { usize::MAX } else { MOST_LISTED };
-        let skipped = notes(&self.skipped);
-        let listed = skipped.iter().take(most).map(|note| format!("Skipped {note}"));
+        let list = |verb: &str, all: &[Note]| {
+            let (all, most) = (notes(all), if every_note { usize::MAX } else { most });
+            let listed = all.iter().take(most).map(|note| format!("{verb} {note}"));
+            abridge(listed.collect(), all.len(), most)
+        };
         let sections = [
             self.describe_columns(),
             self.describe_changes(most),
-            abridge(listed.collect(), skipped.len(), most),
+            list("Adjusted", &self.adjusted),
+            list("Skipped", &self.skipped),
             self.describe_outcome(),
         ];
         let sections: Vec<_> = sections.into_iter().filter(|lines| !lines.is_empty()).collect();
@@ -138,6 +167,9 @@ impl Report {
                 Some(before) if before != after => effects.push(format!("count was {before}")),
                 Some(_) => {}
             }
+            if change.short > 0 {
+                effects.push(format!("{} short", change.short));
+            }
             if !change.settings_changed.is_empty() {
                 effects.push(format!("{} changed", change.settings_changed.join(" and ")));
             }
@@ -164,6 +196,9 @@ impl Report {
     }
 
     fn describe_outcome(&self) -> Vec<String> {
+        if self.entries.is_empty() {
+            return Vec::new();
+        }
         let ImportSummary { created, updated, unchanged, counts_kept } = self.summary;
         let tally = format!(
             "{created} new, {updated} updated, {unchanged} unchanged, {} skipped",
@@ -178,10 +213,17 @@ impl Report {
         }];
         if counts_kept > 0 {
             lines.push(format!(
-                "The file's count is NOT applied to {}. Use --add to add the file's counts to \
-                 what is available, or --set to replace it; either can bring sold \
-                 units back if the file is old.",
+                "The file's count is NOT applied to {}. Use --add if the counts are a delivery, \
+                 or --set if they are all the unsold units. Unless the file is new, give --set \
+                 its time with --as-of, or units sold since then come back.",
                 counted(counts_kept, "existing item")
+            ));
+        }
+        let short = self.changes.iter().filter(|change| change.short > 0).count();
+        if short > 0 {
+            lines.push(format!(
+                "Short of units for their holds: {}. Payments for those units will be due back.",
+                counted(short, "item")
             ));
         }
         lines
