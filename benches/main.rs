@@ -4,7 +4,10 @@
 //! replace the ones in docs/benchmarks.md.
 
 mod baselines;
+mod history;
 mod lab;
+mod probe;
+mod proxy;
 mod report;
 mod scenarios;
 mod traffic;
@@ -33,12 +36,8 @@ struct Args {
     /// Rewrite the tables in docs/benchmarks.md
     #[arg(long)]
     publish: bool,
-    /// How many runs each median is taken from
-    #[arg(long, default_value_t = 3)]
-    rounds: usize,
-    /// The length of a run
-    #[arg(long, default_value_t = 3)]
-    seconds: u64,
+    #[command(flatten)]
+    options: lab::Options,
     /// Be the server of one baseline, as the benchmark itself asks
     #[arg(long, hide = true)]
     baseline: Option<String>,
@@ -54,13 +53,16 @@ fn main() -> Result<()> {
         if let Some(setup) = &args.baseline {
             return baselines::serve(serde_json::from_str(setup)?).await;
         }
-        let mut lab = lab::Lab::open(args.rounds, args.seconds).await?;
-        // The headline is a quick part of the designs.
-        let all = &Section::value_variants()[1..];
+        let mut lab = lab::Lab::open(args.options).await?;
+        let all = Section::value_variants();
         for section in if args.sections.is_empty() { all } else { &args.sections } {
             let name = format!("{section:?}").to_lowercase();
             eprintln!("measuring {name}");
             let findings = section.run(&mut lab).await?;
+            if findings.markdown.is_empty() {
+                eprintln!("  nothing to measure with this --only, or without --against");
+                continue;
+            }
             println!("\n## {name}\n\n{}", findings.markdown);
             if args.publish {
                 findings.publish(&name)?;

@@ -50,6 +50,18 @@ impl Findings {
         self.markdown += &format!("{gap}| {columns} |\n|---|{rule}\n");
     }
 
+    /// A paragraph of its own.
+    pub fn note(&mut self, text: String) {
+        eprintln!("  {text}");
+        let gap = if self.markdown.is_empty() { "" } else { "\n" };
+        self.markdown += &format!("{gap}{text}\n");
+    }
+
+    /// A row that compares two figures.
+    pub fn ratio(&mut self, what: &str, ours: f64, theirs: f64) {
+        self.row(format!("{what} | {} | {} | {:.2}x", brief(ours), brief(theirs), ours / theirs));
+    }
+
     pub fn row(&mut self, cells: String) {
         eprintln!("  {cells}");
         self.markdown += &format!("| {cells} |\n");

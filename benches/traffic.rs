@@ -3,9 +3,19 @@
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
+use jsonwebtoken::{EncodingKey, Header};
+use serde_json::json;
 use stockade::cli::load::{Connection, Load, Report, Response};
 
 use crate::lab::{HOT, Rig};
+
+pub const BUYER_SECRET: &str = "a-buyer-secret-for-the-benchmark";
+
+pub fn buyer_token(buyer: &str) -> Result<String> {
+    let claims = json!({"sub": buyer, "exp": jiff::Timestamp::now().as_second() + 3600});
+    let key = EncodingKey::from_secret(BUYER_SECRET.as_bytes())?;
+    Ok(jsonwebtoken::encode(&Header::default(), &claims, &key)?)
+}
 
 /// A buyer or key that nobody has used, as long as a UUID.
 pub fn random_name() -> String {
@@ -28,6 +38,17 @@ pub async fn buy<'a>(connection: &'a mut Connection<'_>, skus: &[impl AsRef<str>
 
 pub async fn buy_hot(connection: &mut Connection<'_>, _: u64) {
     buy(connection, &[HOT]).await;
+}
+
+/// An order begins with its id, so it need not be parsed.
+pub fn id_of(order: &Response<'_>) -> String {
+    let id = order.body.get(r#"{"id":""#.len()..).and_then(|rest| rest.get(..32));
+    String::from_utf8_lossy(id.unwrap_or_default()).into()
+}
+
+pub async fn pay<'a>(connection: &'a mut Connection<'_>, id: &str) -> Response<'a> {
+    let payment = format!(r#"{{"payment_reference":"{}"}}"#, random_name());
+    connection.post(&format!("/v1/orders/{id}/confirm"), None, &payment).await
 }
 
 /// One of the first `count` items that `Rig::add_items` made.

@@ -18,16 +18,22 @@ use redis::{
     io::tcp::TcpSettings,
 };
 use serde::{Deserialize, Serialize};
+use stockade::cli::local::Redis;
 use subtle::ConstantTimeEq;
 use uuid::Uuid;
 
 pub use queue::copy;
 
-use crate::harness::SHOP;
+use crate::{
+    harness::SHOP,
+    lab::{Site, connect},
+};
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Design {
     Stockade,
+    /// The Stockade given with `--against`.
+    OtherBuild,
     Unlocked,
     ForUpdate,
     Versioned,
@@ -38,11 +44,12 @@ pub enum Design {
     RedisDecr,
     RedisLua,
     RedisLuaDurable,
+    SkipLocked,
     Empty,
 }
 
 impl Design {
-    pub const ALL: [Self; 12] = {
+    pub const ALL: [Self; 13] = {
         use Design::*;
         [
             Stockade,
@@ -56,6 +63,7 @@ impl Design {
             RedisDecr,
             RedisLua,
             RedisLuaDurable,
+            SkipLocked,
             Empty,
         ]
     };
@@ -63,6 +71,7 @@ impl Design {
     pub fn label(self) -> &'static str {
         match self {
             Self::Stockade => "Stockade",
+            Self::OtherBuild => "The other build",
             Self::Unlocked => "1. Read, check, write",
             Self::ForUpdate => "2. SELECT FOR UPDATE",
             Self::Versioned => "3. Version column",
@@ -73,8 +82,18 @@ impl Design {
             Self::RedisDecr => "8. Redis DECR, insert",
             Self::RedisLua => "9. Redis Lua, queue",
             Self::RedisLuaDurable => "9. Redis Lua, queue, fsync always",
-            Self::Empty => "10. Empty handler",
+            Self::SkipLocked => "10. SKIP LOCKED",
+            Self::Empty => "11. Empty handler",
         }
+    }
+
+    pub fn is_stockade(self) -> bool {
+        matches!(self, Self::Stockade | Self::OtherBuild)
+    }
+
+    /// For the column "Workers, pool".
+    pub fn describe(self, Tuning { workers, pool }: Tuning) -> String {
+        if self.is_stockade() { "defaults".into() } else { format!("{workers}, {pool}") }
     }
 
     pub fn redis_settings(self) -> Option<&'static [&'static str]> {
@@ -89,17 +108,31 @@ impl Design {
 
     /// What its advocate would try. The benchmark keeps the fastest; Stockade gets its defaults.
     pub fn tunings(self) -> Vec<Tuning> {
+        self.tunings_at(Site::LOCAL)
+    }
+
+    pub fn tunings_at(self, site: Site) -> Vec<Tuning> {
         let usual = stockade::http::workers(0);
         let pools =
             |sizes: &[usize]| sizes.iter().map(|&pool| Tuning { workers: usual, pool }).collect();
+        let shared = |totals: &[usize]| {
+            let each = totals.iter().map(|total| total.div_ceil(usual * site.replicas));
+            pools(&each.collect::<Vec<_>>())
+        };
         match self {
-            Self::Stockade => pools(&[0]),
+            Self::Stockade | Self::OtherBuild => pools(&[0]),
             Self::RedisLua | Self::RedisLuaDurable | Self::Empty => {
                 [usual, usual + 1].map(|workers| Tuning { workers, pool: 1 }).into()
             }
-            Self::RedisDecr | Self::RedisWatch => pools(&[8, 32, 64]),
+            // These commit side by side, so the slower a commit, the more connections they can use.
+            Self::SkipLocked | Self::RedisDecr | Self::RedisWatch if site.delay.is_some() => {
+                shared(&[32, 64, 128])
+            }
+            Self::SkipLocked => shared(&[8, 16, 32, 64]),
+            Self::RedisDecr | Self::RedisWatch => shared(&[8, 32, 64]),
             // With one connection it would not get to race.
             Self::Unlocked => pools(&[2, 4, 16]),
+            _ if site.delay.is_some() => pools(&[1, 2, 4]),
             _ => pools(&[1, 2, 4, 16]),
         }
     }
@@ -117,6 +150,8 @@ pub struct Setup {
     pub design: Design,
     pub tuning: Tuning,
     pub stock: i64,
+    /// Only the first replica consumes a queue.
+    pub is_first: bool,
     pub database_url: String,
     pub redis_url: Option<String>,
 }
@@ -154,6 +189,7 @@ type Verdict = Result<Option<Uuid>>;
 /// One worker's connections.
 struct Stores {
     design: Design,
+    stock: i64,
     pool: Pool,
     redis: Option<ConnectionManager>,
     watchers: locking::Watchers,
@@ -163,9 +199,16 @@ impl Stores {
     async fn open(setup: Setup) -> Result<Self> {
         let mut config: tokio_postgres::Config = setup.database_url.parse()?;
         // Or else plans cached on the empty table would scan it for ever.
-        config.options("-c enable_seqscan=off -c jit=off");
+        let options = "-c enable_seqscan=off -c jit=off";
+        config.options(match setup.design {
+            // Its LIMIT is a parameter, which would otherwise be planned again for each order.
+            Design::SkipLocked => format!("{options} -c plan_cache_mode=force_generic_plan"),
+            _ => options.into(),
+        });
         let manager = Manager::new(config, tokio_postgres::NoTls);
         let pool = Pool::builder(manager).max_size(setup.tuning.pool).build()?;
+        // Filled now, so that no run pays for logging in.
+        futures_util::future::try_join_all((0..setup.tuning.pool).map(|_| pool.get())).await?;
         let (mut redis, mut watchers) = (None, locking::Watchers::default());
         if let Some(url) = setup.redis_url {
             let prompt = TcpSettings::default().set_nodelay(true);
@@ -175,7 +218,7 @@ impl Stores {
             redis = Some(connect().await?);
             watchers = locking::Watchers::new(connect().await?);
         }
-        Ok(Self { design: setup.design, pool, redis, watchers })
+        Ok(Self { design: setup.design, stock: setup.stock, pool, redis, watchers })
     }
 
     fn redis(&self) -> Result<ConnectionManager> {
@@ -195,7 +238,12 @@ impl Stores {
             Design::RedisWatch => locking::watch(self, order).await,
             Design::RedisDecr => locking::decrement(self, order).await,
             Design::RedisLua | Design::RedisLuaDurable => queue::produce(self, order).await,
-            Design::Stockade | Design::Empty => unreachable!("these have handlers of their own"),
+            Design::SkipLocked => {
+                sql::skip_locked(&self.pool.get().await?, order, self.stock).await
+            }
+            Design::Stockade | Design::OtherBuild | Design::Empty => {
+                unreachable!("these have handlers of their own")
+            }
         }
     }
 }
@@ -219,15 +267,36 @@ async fn place(request: HttpRequest, body: web::Bytes, stores: web::Data<Stores>
     }
 }
 
-pub async fn serve(setup: Setup) -> Result<()> {
-    let stores = Stores::open(setup.clone()).await?;
-    stores.pool.get().await?.batch_execute(sql::EXTRA_SCHEMA).await?;
-    if let Ok(mut redis) = stores.redis() {
-        let () = redis.set(locking::STOCK, setup.stock).await?;
+/// Adds what the design needs to Stockade's tables, and gives it its stock.
+pub async fn install(
+    design: Design,
+    stock: i64,
+    database_url: &str,
+    redis: Option<&Redis>,
+) -> Result<()> {
+    let database = connect(database_url).await?;
+    database.batch_execute(sql::EXTRA_SCHEMA).await?;
+    if design == Design::SkipLocked {
+        let units = format!("SET bench.units = {stock}; {}", include_str!("units.sql"));
+        for sql in [&units, "VACUUM (FREEZE, ANALYZE) free_units", "CHECKPOINT"] {
+            database.batch_execute(sql).await?;
+        }
     }
+    if let Some(redis) = redis {
+        let mut redis = redis::Client::open(redis.url())?.get_connection_manager().await?;
+        let () = redis.set(locking::STOCK, stock).await?;
+    }
+    Ok(())
+}
+
+pub async fn serve(setup: Setup) -> Result<()> {
     let (design, workers) = (setup.design, setup.tuning.workers);
-    let consumer = matches!(design, Design::RedisLua | Design::RedisLuaDurable)
-        .then(|| queue::start_consumer(stores));
+    let consumer = match design {
+        Design::RedisLua | Design::RedisLuaDurable if setup.is_first => {
+            Some(queue::start_consumer(Stores::open(setup.clone()).await?))
+        }
+        _ => None,
+    };
     let server = HttpServer::new(move || {
         let (setup, consumer) = (setup.clone(), consumer.clone());
         let handler = match design {

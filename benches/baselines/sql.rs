@@ -1,4 +1,4 @@
-//! Designs 1 to 5: PostgreSQL alone, with a commit for each order. Statements are prepared, and
+//! Designs 1 to 5, and 10: PostgreSQL alone, with a commit for each order. Statements are prepared, and
 //! pipelined wherever the design allows.
 
 use std::sync::atomic::Ordering::Relaxed;
@@ -13,7 +13,7 @@ use uuid::Uuid;
 use super::{Line, Order, RAN_OUT, RETRIES, Verdict};
 
 pub const EXTRA_SCHEMA: &str = "
-    ALTER TABLE stockade.items ADD version bigint NOT NULL DEFAULT 0;
+    ALTER TABLE stockade.items ADD lock_version bigint NOT NULL DEFAULT 0;
     CREATE UNLOGGED TABLE locks (sku text PRIMARY KEY);
     CREATE TABLE consumed AS SELECT '0-0'::text AS entry";
 
@@ -44,7 +44,8 @@ macro_rules! take {
     ($($guard:expr),*) => {
         concat!(
             "WITH taken AS (UPDATE stockade.items
-                            SET available = available - $5, held = held + $5, version = version + 1
+                            SET available = available - $5, held = held + $5,
+                                lock_version = lock_version + 1
                             WHERE sku = $4 ", $($guard,)* " RETURNING 1),
                   placed AS (", insert!("FROM taken RETURNING id"), ")
              SELECT id FROM placed"
@@ -56,7 +57,7 @@ const READ: &str = concat!(
     replay!(),
     ", ",
     allowed!(),
-    ", available, version FROM stockade.items WHERE sku = $4"
+    ", available, lock_version FROM stockade.items WHERE sku = $4"
 );
 
 async fn prepare(client: &Client, sql: &str) -> Result<Statement> {
@@ -150,7 +151,7 @@ pub async fn versioned(client: &Client, order: &Order) -> Verdict {
         if let Some(verdict) = settled(&read) {
             return Ok(verdict);
         }
-        if !query(client, take!("AND version = $6"), order, read.get(3)).await?.is_empty() {
+        if !query(client, take!("AND lock_version = $6"), order, read.get(3)).await?.is_empty() {
             return Ok(Some(order.id));
         }
         RETRIES.fetch_add(1, Relaxed);
@@ -161,6 +162,12 @@ pub async fn guarded(client: &Client, order: &Order) -> Verdict {
     let sql =
         concat!(take!("AND NOT EXISTS ", replay!(), " AND ", allowed!()), " UNION ALL ", replay!());
     Ok(query(client, sql, order, 0).await?.first().map(|row| row.get(0)))
+}
+
+/// The function is in units.sql.
+pub async fn skip_locked(client: &Client, order: &Order, stock: i64) -> Verdict {
+    let claim = "SELECT claim($1, $2, $3, $4, $5, $6, $7, $8)";
+    Ok(query(client, claim, order, rand::random_range(0..=stock)).await?[0].get(0))
 }
 
 /// For the designs that keep the count in Redis.

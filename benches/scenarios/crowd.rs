@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use jsonwebtoken::{EncodingKey, Header};
 use serde_json::json;
 use stockade::cli::load::{Connection, Load};
 
@@ -12,10 +11,9 @@ use crate::{
     harness::PAST,
     lab::{CONNECTIONS, Lab, PLENTY, Rig, connect, item_settings},
     report::{Findings, median, whole},
-    traffic::{self, buy, random_name},
+    traffic::{self, BUYER_SECRET, buy, buyer_token, random_name},
 };
 
-const SECRET: &str = "a-buyer-secret-for-the-benchmark";
 const WAITING: u64 = 1_000_000;
 const QUEUE: &str = "/v1/sales/queued/queue";
 
@@ -25,7 +23,7 @@ pub async fn run(lab: &Lab, findings: &mut Findings) -> Result<()> {
     let url = redis.url();
     let environment = [
         ("REDIS_URL", url.as_str()),
-        ("STOCKADE_BUYER_SECRET", SECRET),
+        ("STOCKADE_BUYER_SECRET", BUYER_SECRET),
         ("STOCKADE_BROWSERS__TRUSTED_PROXIES", "127.0.0.1"),
     ];
     let rig = lab.stockade(0, &environment).await?;
@@ -38,7 +36,8 @@ pub async fn run(lab: &Lab, findings: &mut Findings) -> Result<()> {
         rig.server.add_item(sale, stock, item_settings(json!({"sale": sale}))).await;
     }
     // Signed beforehand, as the shop would have, on a machine of its own.
-    let tokens: Vec<_> = (0..2 * WAITING).map(|_| token()).collect::<Result<_>>()?;
+    let tokens: Vec<_> =
+        (0..2 * WAITING).map(|_| buyer_token(&random_name())).collect::<Result<_>>()?;
     let (waiting, newcomers) = tokens.split_at(WAITING as usize);
     let everyone = Load { visits: WAITING, ..Load::lasting(Duration::MAX, CONNECTIONS) };
     let join = async |connection: &mut Connection<'_>| _ = connection.post(QUEUE, None, "").await;
@@ -93,15 +92,6 @@ pub async fn run(lab: &Lab, findings: &mut Findings) -> Result<()> {
         as_buyer / as_shop
     ));
     Ok(())
-}
-
-fn token() -> Result<String> {
-    let claims = json!({"sub": random_name(), "exp": jiff::Timestamp::now().as_second() + 3600});
-    Ok(jsonwebtoken::encode(
-        &Header::default(),
-        &claims,
-        &EncodingKey::from_secret(SECRET.as_bytes())?,
-    )?)
 }
 
 /// Each request is made with the next of `tokens`, and must get `status`.

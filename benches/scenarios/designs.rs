@@ -1,8 +1,8 @@
 //! The designs side by side, on one hot item.
 
-use std::{cell::RefCell, time::Duration};
+use std::{cell::RefCell, collections::HashMap, time::Duration};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use stockade::cli::load::{Connection, Load};
 
 use crate::{
@@ -44,7 +44,7 @@ impl Entrant {
 }
 
 /// The candidate with the best `trial`. Where there are only two, each gets a second try.
-async fn tune(
+pub async fn tune(
     candidates: Vec<Tuning>,
     trial: impl AsyncFn(Tuning) -> Result<f64>,
 ) -> Result<Tuning> {
@@ -198,83 +198,76 @@ async fn at_fixed_rate(lab: &Lab, entrant: &Entrant, rate: f64) -> Result<String
     Ok([50.0, 99.0, 99.9].map(|percentile| brief(report.percentile_millis(percentile))).join(" / "))
 }
 
-async fn alone(lab: &Lab) -> Result<[f64; 2]> {
-    let mut latencies = [Vec::new(), Vec::new()];
+/// The median of `figure` for each of the entrants that are among `designs`, taken in turns.
+async fn rematch(
+    lab: &Lab,
+    entrants: &[Entrant],
+    designs: &[Design],
+    figure: impl AsyncFn(&Entrant) -> Result<f64>,
+) -> Result<HashMap<Design, f64>> {
+    let mut figures = HashMap::<_, Vec<_>>::new();
     for _ in 0..lab.rounds {
-        for (design, latencies) in
-            [Design::Stockade, Design::Guarded].into_iter().zip(&mut latencies)
-        {
-            let rig = lab.deploy(design, design.tunings()[0], PLENTY).await?;
-            let run = traffic::run(&rig, Load::lasting(SHORT, 1), buy_hot).await?;
-            latencies.push(run.report.percentile_millis(50.0));
+        for entrant in entrants.iter().filter(|entrant| designs.contains(&entrant.design)) {
+            figures.entry(entrant.design).or_default().push(figure(entrant).await?);
         }
     }
-    Ok(latencies.map(median))
-}
-
-/// Stockade's committed rate and Redis Lua's, for four times the usual crowd.
-async fn crowded(lab: &Lab, entrants: &[Entrant]) -> Result<[f64; 2]> {
-    let is_rival = |it: &&Entrant| matches!(it.design, Design::Stockade | Design::RedisLua);
-    let mut rates = [Vec::new(), Vec::new()];
-    for _ in 0..lab.rounds {
-        for (entrant, rates) in entrants.iter().filter(is_rival).zip(&mut rates) {
-            let rig = lab.deploy(entrant.design, entrant.tuning, PLENTY).await?;
-            let load = Load { connections: 4 * CONNECTIONS, ..lab.load() };
-            rates.push(traffic::run(&rig, load, buy_hot).await?.committed_rate);
-        }
-    }
-    Ok(rates.map(median))
+    Ok(figures.into_iter().map(|(design, figures)| (design, median(figures))).collect())
 }
 
 async fn ratios(lab: &Lab, entrants: &[Entrant], findings: &mut Findings) -> Result<()> {
     use Design::*;
-    let best = |designs: &[Design], figure: fn(&Entrant) -> f64| {
-        let among = entrants.iter().filter(|entrant| designs.contains(&entrant.design));
-        among.map(figure).fold(0.0, f64::max)
+    let alone = rematch(lab, entrants, &[Stockade, OtherBuild, Guarded], async |entrant| {
+        let rig = lab.deploy(entrant.design, entrant.design.tunings()[0], PLENTY).await?;
+        let run = traffic::run(&rig, Load::lasting(SHORT, 1), buy_hot).await?;
+        Ok(run.report.percentile_millis(50.0))
+    });
+    let alone = alone.await?;
+    let crowded = rematch(lab, entrants, &[Stockade, OtherBuild, RedisLua], async |entrant| {
+        let rig = lab.deploy(entrant.design, entrant.tuning, PLENTY).await?;
+        let load = Load { connections: 2048, ..lab.load() };
+        Ok(traffic::run(&rig, load, buy_hot).await?.committed_rate)
+    });
+    let crowded = crowded.await?;
+    let each = |figure: fn(&Entrant) -> f64| -> HashMap<_, _> {
+        entrants.iter().map(|entrant| (entrant.design, figure(entrant))).collect()
     };
-    let [ours_alone, theirs_alone] = alone(lab).await?;
-    let [ours_crowded, theirs_crowded] = crowded(lab, entrants).await?;
-    let (orders, refusals) = (entrants[0].committed(), entrants[0].refusals());
-    let per_order_sql = [ForUpdate, Versioned, Guarded, UniqueLock];
+    let (orders, refusals) = (each(Entrant::committed), each(Entrant::refusals));
+    let best_sql = [ForUpdate, Versioned, Guarded, UniqueLock, SkipLocked]
+        .into_iter()
+        .filter(|design| orders.contains_key(design))
+        .max_by(|a, b| orders[a].total_cmp(&orders[b]))
+        .context("no per-order SQL took part")?;
+    let (sql, other) = (best_sql.label(), lab.name(OtherBuild));
+
     findings.table("Stockade against | Stockade | Other | Ratio");
-    for (what, ours, theirs) in [
-        (
-            "Redis Lua with a queue, committed orders/s",
-            orders,
-            best(&[RedisLua], Entrant::committed),
-        ),
-        ("The same, with 1,024 connections", ours_crowded, theirs_crowded),
-        (
-            "The best per-order SQL, committed orders/s",
-            orders,
-            best(&per_order_sql, Entrant::committed),
-        ),
-        ("Redis Lua, refusals/s", refusals, best(&[RedisLua], Entrant::refusals)),
-        ("The empty handler, refusals/s", refusals, best(&[Empty], Entrant::refusals)),
-        ("The guarded UPDATE, ms for one client alone", ours_alone, theirs_alone),
+    for (what, figures, rival) in [
+        ("Redis Lua with a queue, committed orders/s", &orders, RedisLua),
+        ("The same, with 2,048 connections", &crowded, RedisLua),
+        (&format!("The best per-order SQL ({sql}), committed orders/s"), &orders, best_sql),
+        ("Redis Lua, refusals/s", &refusals, RedisLua),
+        ("The empty handler, refusals/s", &refusals, Empty),
+        ("The guarded UPDATE, ms for one client alone", &alone, Guarded),
+        (&format!("{other}, committed orders/s"), &orders, OtherBuild),
+        (&format!("{other}, with 2,048 connections"), &crowded, OtherBuild),
+        (&format!("{other}, refusals/s"), &refusals, OtherBuild),
+        (&format!("{other}, ms for one client alone"), &alone, OtherBuild),
     ] {
-        findings.row(format!(
-            "{what} | {} | {} | {:.2}x",
-            brief(ours),
-            brief(theirs),
-            ours / theirs
-        ));
+        if let Some(&theirs) = figures.get(&rival) {
+            findings.ratio(what, figures[&Stockade], theirs);
+        }
     }
     Ok(())
 }
 
-fn speed_table(entrants: &[Entrant], findings: &mut Findings) {
+fn speed_table(lab: &Lab, entrants: &[Entrant], findings: &mut Findings) {
     findings.table(
         "Design | Workers, pool | Requests/s | Committed/s | p50 ms | p99 ms | p99.9 ms | Retries an order | Refusals/s",
     );
     for entrant in entrants {
-        let tuning = match (entrant.design, entrant.tuning) {
-            (Design::Stockade, _) => "defaults".into(),
-            (_, Tuning { workers, pool }) => format!("{workers}, {pool}"),
-        };
+        let tuning = entrant.design.describe(entrant.tuning);
         findings.row(format!(
             "{} | {tuning} | {} | {} | {} | {:.2} | {}",
-            entrant.design.label(),
+            lab.name(entrant.design),
             whole(entrant.median(|run| run.report.answer_rate())),
             whole(entrant.committed()),
             entrant.percentiles(),
@@ -285,15 +278,15 @@ fn speed_table(entrants: &[Entrant], findings: &mut Findings) {
 }
 
 pub async fn headline(lab: &Lab, findings: &mut Findings) -> Result<()> {
-    let entrants =
-        race(lab, &[Design::Stockade, Design::Guarded, Design::RedisLua, Design::Empty]).await?;
-    speed_table(&entrants, findings);
+    let rivals = [Design::Guarded, Design::RedisLua, Design::SkipLocked, Design::Empty];
+    let entrants = race(lab, &[lab.builds(), &rivals].concat()).await?;
+    speed_table(lab, &entrants, findings);
     ratios(lab, &entrants, findings).await
 }
 
 pub async fn all(lab: &mut Lab, findings: &mut Findings) -> Result<()> {
     let entrants = race(lab, &Design::ALL).await?;
-    speed_table(&entrants, findings);
+    speed_table(lab, &entrants, findings);
     ratios(lab, &entrants, findings).await?;
 
     findings.table(

@@ -49,6 +49,20 @@ pub async fn run(lab: &Lab, findings: &mut Findings) -> Result<()> {
     Ok(())
 }
 
+pub async fn sustained(lab: &Lab, findings: &mut Findings) -> Result<()> {
+    let windows = long_run(&lab.stockade(PLENTY, &[]).await?, lab.load()).await?;
+    findings.table("A 2-minute run from empty | Committed/s | Against its start");
+    for (label, rate) in [
+        ("Its first 10 s", windows[0]),
+        ("Its slowest 10 s", windows.iter().copied().fold(f64::MAX, f64::min)),
+        ("Its last 10 s", windows[LONG_RUN_WINDOWS - 1]),
+        ("All of it", windows.iter().sum::<f64>() / LONG_RUN_WINDOWS as f64),
+    ] {
+        findings.row(format!("{label} | {} | {:.2}x", whole(rate), rate / windows[0]));
+    }
+    Ok(())
+}
+
 /// The rate of orders in each window.
 async fn long_run(rig: &Rig, load: Load) -> Result<Vec<f64>> {
     let (started, counts) = (Instant::now(), RefCell::new([0.0; LONG_RUN_WINDOWS + 1]));

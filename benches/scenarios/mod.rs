@@ -1,14 +1,18 @@
 //! The sections of the benchmark, a file each.
 
 mod crowd;
+mod deployed;
 mod designs;
 mod generator;
 mod growth;
+mod isolation;
 mod operator;
 mod overload;
+mod realistic;
 mod scale;
 mod shapes;
 mod timing;
+mod upgrade;
 
 use anyhow::Result;
 
@@ -18,6 +22,16 @@ use crate::{lab::Lab, report::Findings};
 pub enum Section {
     /// Stockade against the best per-order SQL, Redis with a queue, and an empty handler
     Headline,
+    /// The fastest designs on 1 and 4 replicas, with a network and slow commits; realistic traffic
+    Deployed,
+    /// The other designs, deployed likewise, from one run each
+    Classics,
+    /// What other sales see while one thing goes wrong
+    Isolation,
+    /// The rate of orders through a 2-minute run
+    Sustained,
+    /// Migrating 5 million orders from the build given with --against
+    Upgrade,
     /// Every design: speed, latency, exactness and durability
     Designs,
     /// Batches, carts, sales, many items, payments and replicas
@@ -41,6 +55,11 @@ impl Section {
         let mut findings = Findings::default();
         match self {
             Self::Headline => designs::headline(lab, &mut findings).await?,
+            Self::Deployed => deployed::fastest(lab, &mut findings).await?,
+            Self::Classics => deployed::classics(lab, &mut findings).await?,
+            Self::Isolation => isolation::run(lab, &mut findings).await?,
+            Self::Sustained => growth::sustained(lab, &mut findings).await?,
+            Self::Upgrade => upgrade::run(lab, &mut findings).await?,
             Self::Designs => designs::all(lab, &mut findings).await?,
             Self::Shapes => shapes::run(lab, &mut findings).await?,
             Self::Timing => timing::run(lab, &mut findings).await?,

@@ -115,13 +115,8 @@ async fn measure(shape: Shape, rig: &Rig, load: Load) -> Result<f64> {
 }
 
 async fn buy_and_pay(connection: &mut Connection<'_>, _: u64) {
-    let order = buy(connection, &[HOT]).await;
-    // An order begins with its id.
-    let id =
-        order.body.get(r#"{"id":""#.len()..).and_then(|rest| rest.get(..32)).unwrap_or_default();
-    let path = format!("/v1/orders/{}/confirm", String::from_utf8_lossy(id));
-    let payment = format!(r#"{{"payment_reference":"{}"}}"#, random_name());
-    connection.post(&path, None, &payment).await;
+    let id = traffic::id_of(&buy(connection, &[HOT]).await);
+    traffic::pay(connection, &id).await;
 }
 
 async fn raw_copy(rig: &Rig) -> Result<f64> {
