@@ -4,6 +4,7 @@ mod body;
 mod client;
 mod commands;
 mod filter;
+mod inert;
 pub mod load;
 pub mod local;
 mod output;

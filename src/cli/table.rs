@@ -3,7 +3,7 @@
 use comfy_table::{CellAlignment, Table, presets::NOTHING};
 use serde_json::Value;
 
-use super::output::inert;
+use super::inert::inert;
 use crate::stock_file::MajorUnits;
 
 /// A heading, and the path of the field that goes under it, such as `event/type`.

@@ -6,7 +6,7 @@ use ipnet::IpNet;
 use serde::Deserialize;
 use url::Url;
 
-use super::List;
+use super::list::List;
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]

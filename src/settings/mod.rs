@@ -2,14 +2,15 @@
 
 mod browsers;
 mod environment;
+mod list;
 mod secret;
 mod webhooks;
 
-use std::{collections::HashSet, fmt, num::NonZeroUsize, path::Path, str::FromStr};
+use std::{collections::HashSet, num::NonZeroUsize, path::Path};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use config::{Config, File, FileFormat};
-use serde::{Deserialize, Deserializer, de};
+use serde::Deserialize;
 
 pub use browsers::{BrowserSettings, Origin, Proxy};
 pub use environment::{environment, secret_variable};
@@ -200,28 +201,4 @@ fn unquoted(error: config::ConfigError) -> anyhow::Error {
     let message = error.to_string();
     let lines: Vec<_> = message.lines().filter(|line| !line.contains(" |")).collect();
     anyhow!("the settings file is not valid: {}", lines.join(": "))
-}
-
-/// An array in a file, or comma-separated text in a variable.
-#[derive(Debug, Clone)]
-pub struct List<T>(pub Vec<T>);
-
-impl<'de, T: FromStr<Err: fmt::Display>> Deserialize<'de> for List<T> {
-    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        #[derive(Deserialize)]
-        #[serde(untagged, expecting = "must be a list of strings")]
-        enum Written {
-            Array(Vec<String>),
-            Text(String),
-        }
-        let text = match Written::deserialize(input)? {
-            Written::Array(entries) => entries.join(","),
-            Written::Text(text) => text,
-        };
-        let parse = |entry: &str| {
-            entry.parse().map_err(|fault| de::Error::custom(format!("{entry:?} {fault}")))
-        };
-        let entries = text.split(',').map(str::trim).filter(|entry| !entry.is_empty());
-        entries.map(parse).collect::<Result<_, _>>().map(Self)
-    }
 }

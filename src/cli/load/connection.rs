@@ -19,7 +19,7 @@ use tokio::{
 use tokio_rustls::TlsConnector;
 use url::{Position, Url};
 
-use super::Report;
+use super::report::Report;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 

@@ -4,6 +4,7 @@
 //! to the server.
 
 mod connection;
+mod report;
 
 use std::{
     cell::{Cell, RefCell},
@@ -16,6 +17,7 @@ use hdrhistogram::Histogram;
 use tokio::time::Instant;
 
 pub use connection::{Connection, Response, Target};
+pub use report::Report;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Load {
@@ -26,15 +28,6 @@ pub struct Load {
     /// Visits begin at this rate a second, however slow the answers, and latency counts from when
     /// each was due, the timer's own millisecond included. Without it, each follows the last on its connection.
     pub rate: Option<f64>,
-}
-
-#[derive(Debug, Clone)]
-pub struct Report {
-    pub elapsed: Duration,
-    /// Of each request that was answered, in microseconds.
-    pub latency: Histogram<u64>,
-    /// Requests by status. Those with no answer are under 0.
-    pub statuses: BTreeMap<u16, u64>,
 }
 
 impl Load {
@@ -79,25 +72,5 @@ impl Load {
         let elapsed = started.elapsed();
         drop(connections);
         Ok(Report { elapsed, ..report.into_inner() })
-    }
-}
-
-impl Report {
-    pub fn count(&self, status: u16) -> u64 {
-        self.statuses.get(&status).copied().unwrap_or(0)
-    }
-
-    /// Answers with this status, a second.
-    pub fn rate(&self, status: u16) -> f64 {
-        self.count(status) as f64 / self.elapsed.as_secs_f64()
-    }
-
-    /// Answers of any status, a second.
-    pub fn answer_rate(&self) -> f64 {
-        self.latency.len() as f64 / self.elapsed.as_secs_f64()
-    }
-
-    pub fn percentile_millis(&self, percentile: f64) -> f64 {
-        self.latency.value_at_percentile(percentile) as f64 / 1000.0
     }
 }

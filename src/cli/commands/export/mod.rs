@@ -22,7 +22,8 @@ use crate::app::termination;
 use crate::cli::{
     client::{Client, Page},
     filter::{ItemFilter, OrderFilter},
-    output::{Output, counted, inert_json, progress},
+    inert::inert_json,
+    output::{Output, counted, progress},
 };
 
 #[derive(clap::Subcommand)]

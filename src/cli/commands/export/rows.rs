@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::{
-    cli::{client::Page, output::inert},
+    cli::{client::Page, inert::inert},
     stock_file::{MajorUnits, guard, unambiguous_price},
 };
 
