@@ -12,5 +12,5 @@ pub use client::RoomClient;
 pub use draw::{Commitment, Draw};
 pub use rooms::{WaitingRoom, WaitingRooms};
 pub use sale_cache::CachedSale;
-pub use script::{Census, QueueAction, QueueStatus, RoomSettings, Round, Visit, erase};
+pub use script::{Census, QueueAction, QueueStatus, RoomSettings, Round, Visit, erase, keys};
 pub use signer::Signer;

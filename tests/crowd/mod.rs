@@ -8,6 +8,7 @@ mod example_shop;
 mod leaving;
 mod limits;
 mod long_line;
+mod model;
 mod nginx;
 mod public;
 mod redis_faults;
