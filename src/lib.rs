@@ -9,6 +9,7 @@ pub mod app;
 pub mod batcher;
 pub mod cli;
 pub mod domain;
+pub mod export;
 pub mod http;
 pub mod metrics;
 pub mod postgres;

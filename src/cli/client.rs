@@ -5,7 +5,7 @@ use std::{cell::Cell, fmt, time::Duration};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::{
-    Method, RequestBuilder, StatusCode,
+    Method, RequestBuilder, Response, StatusCode,
     header::{CONTENT_TYPE, HeaderValue, RETRY_AFTER},
     redirect,
 };
@@ -19,9 +19,9 @@ use crate::{
 };
 
 const DEFAULT_URL: &str = "http://127.0.0.1:8080";
-const ATTEMPTS: u32 = 20;
+pub const ATTEMPTS: u32 = 20;
 const LONGEST_PAUSE_SECONDS: u64 = 5;
-const TIMEOUT: Duration = Duration::from_secs(60);
+pub const TIMEOUT: Duration = Duration::from_secs(60);
 const PATIENT_TIMEOUT: Duration = Duration::from_secs(15 * 60);
 
 /// JSON exactly as the server wrote it.
@@ -31,7 +31,8 @@ pub struct Client {
     pub url: String,
     pub token: String,
     http: reqwest::Client,
-    /// A server that has answered may be restarting. One that never has is likelier a wrong URL.
+    /// A refused connection is tried again only after an earlier answer: the server may then be
+    /// restarting. With none, the URL is more likely wrong.
     has_answered: Cell<bool>,
 }
 
@@ -94,6 +95,25 @@ impl Client {
         call.with(|request| request.query(&[("after", after)]))
     }
 
+    /// The start of a CSV file. Its body may take any time, so the caller watches for silence.
+    pub async fn download(
+        &self,
+        path: &str,
+        filter: &impl Serialize,
+        after: Option<&str>,
+    ) -> Result<Response> {
+        let call = self.get(path).with(|request| {
+            request.query(filter).query(&[("after", after)]).timeout(Duration::MAX)
+        });
+        let started =
+            tokio::time::timeout(PATIENT_TIMEOUT, call.retry(async |response| Ok(response)));
+        let response = started.await.with_context(|| format!("no answer from {}", self.url))??;
+        let kind = response.headers().get(CONTENT_TYPE);
+        let is_csv = kind.is_some_and(|kind| kind.as_bytes().starts_with(b"text/csv"));
+        ensure!(is_csv, not_stockade(self, "what is not CSV"));
+        Ok(response)
+    }
+
     /// The first `most` entries of a list, over as many pages as that takes.
     pub async fn list<T: DeserializeOwned>(
         &self,
@@ -146,7 +166,7 @@ pub struct Call<'a> {
 }
 
 /// One attempt that did not succeed.
-struct Setback {
+struct FailedAttempt {
     error: anyhow::Error,
     /// How long to wait before another, if one could do better.
     pause_seconds: Option<u64>,
@@ -174,26 +194,40 @@ impl Call<'_> {
     }
 
     pub async fn send<T: DeserializeOwned>(self) -> Result<T> {
-        let client = self.client;
-        let body = self.bytes().await?;
-        serde_json::from_slice(&body).with_context(|| not_stockade(client, "what is not its JSON"))
+        Ok(self.send_noting_replay().await?.0)
     }
 
-    /// The body of a success, after as many attempts as are worth making.
+    /// The answer, and whether an earlier request had done this already.
+    pub async fn send_noting_replay<T: DeserializeOwned>(self) -> Result<(T, bool)> {
+        let client = self.client;
+        let read = async |response: Response| {
+            let is_replay = response.headers().contains_key("idempotent-replayed");
+            Ok((response.bytes().await?, is_replay))
+        };
+        let (body, is_replay) = self.retry(read).await?;
+        let answer = serde_json::from_slice(&body);
+        Ok((answer.with_context(|| not_stockade(client, "what is not its JSON"))?, is_replay))
+    }
+
     pub async fn bytes(self) -> Result<bytes::Bytes> {
+        self.retry(Response::bytes).await
+    }
+
+    /// What `read` makes of a success, after as many attempts as are worth making.
+    async fn retry<T>(self, read: impl AsyncFn(Response) -> reqwest::Result<T>) -> Result<T> {
         let (mut attempts, mut may_have_acted) = (0, false);
         let error = loop {
             let Some(request) = self.request.try_clone() else { bail!("the request is not valid") };
-            let setback = match self.attempt(request).await {
+            let failed = match self.attempt(request, &read).await {
                 Ok(body) => return Ok(body),
-                Err(setback) => setback,
+                Err(failed) => failed,
             };
             attempts += 1;
-            may_have_acted |= setback.may_have_acted;
-            match setback.pause_seconds {
-                None => break setback.error,
+            may_have_acted |= failed.may_have_acted;
+            match failed.pause_seconds {
+                None => break failed.error,
                 Some(_) if attempts == ATTEMPTS => {
-                    break setback.error.context(format!("gave up after {ATTEMPTS} attempts"));
+                    break failed.error.context(format!("gave up after {ATTEMPTS} attempts"));
                 }
                 Some(seconds) => tokio::time::sleep(Duration::from_secs(seconds)).await,
             }
@@ -207,21 +241,25 @@ impl Call<'_> {
         })
     }
 
-    async fn attempt(&self, request: RequestBuilder) -> Result<bytes::Bytes, Setback> {
+    async fn attempt<T>(
+        &self,
+        request: RequestBuilder,
+        read: &impl AsyncFn(Response) -> reqwest::Result<T>,
+    ) -> Result<T, FailedAttempt> {
         let response = request.send().await.map_err(|error| self.no_answer(error))?;
         self.client.has_answered.set(true);
         let header = |name| response.headers().get(name).and_then(|value| value.to_str().ok());
         let asked_pause = header(RETRY_AFTER).and_then(|seconds| seconds.parse().ok());
         let is_problem = header(CONTENT_TYPE) == Some("application/problem+json");
         let status = response.status();
-        let body = response.bytes().await.map_err(|error| self.no_answer(error))?;
         if status.is_success() {
-            return Ok(body);
+            return read(response).await.map_err(|error| self.no_answer(error));
         }
+        let body = response.bytes().await.map_err(|error| self.no_answer(error))?;
         let refusal = Refusal::read(&body).filter(|_| is_problem);
         let did_nothing =
             |refusal: &Refusal| refusal.is(Code::Overloaded) || refusal.is(Code::Unavailable);
-        Err(Setback {
+        Err(FailedAttempt {
             may_have_acted: status.is_server_error() && !refusal.as_ref().is_some_and(did_nothing),
             pause_seconds: matches!(status.as_u16(), 429 | 502..=504)
                 .then(|| asked_pause.unwrap_or(1).min(LONGEST_PAUSE_SECONDS)),
@@ -237,11 +275,11 @@ impl Call<'_> {
         })
     }
 
-    fn no_answer(&self, error: reqwest::Error) -> Setback {
+    fn no_answer(&self, error: reqwest::Error) -> FailedAttempt {
         let (connected, url) = (!error.is_connect(), &self.client.url);
         let worth_another = !error.is_timeout() && (connected || self.client.has_answered.get());
         let cause = anyhow!(error).root_cause().to_string();
-        Setback {
+        FailedAttempt {
             error: anyhow!(
                 "no answer from {url}: {cause}. Is the server up, and STOCKADE_URL right?"
             ),

@@ -11,6 +11,9 @@ use crate::domain::{Buyer, Code, Key, Reference, SaleId, Sku, Time};
 #[derive(clap::Args, Serialize)]
 #[command(next_help_heading = "Filters")]
 pub struct OrderFilter {
+    /// An order's id or short id, a buyer, or the reference of a payment or a refund
+    #[arg(long, value_name = "TEXT")]
+    search: Option<Reference>,
     /// Only this buyer's
     #[arg(long)]
     buyer: Option<Buyer>,

@@ -6,6 +6,7 @@ mod conventions;
 mod document;
 mod erasure;
 mod events;
+mod exports;
 mod holds;
 mod input;
 mod items;

@@ -12,6 +12,9 @@ use super::*;
 const OVERLOADED: (u16, &str) =
     (503, r#"{"code": "overloaded", "detail": "Too much is waiting."}"#);
 const UNKNOWN: (u16, &str) = (503, r#"{"code": "outcome_unknown", "detail": "It may have."}"#);
+/// CSV, in a body that breaks off or in one that ends.
+const CUT_CSV: u16 = 1;
+const WHOLE_CSV: u16 = 2;
 const HANG_UP: (u16, &str) = (0, "");
 
 /// A server that gives these answers in turn, and then the last one for ever.
@@ -19,6 +22,8 @@ pub struct StandIn {
     pub url: String,
     /// Each request's idempotency key.
     keys: Arc<Mutex<Vec<String>>>,
+    /// Each request's first line.
+    targets: Arc<Mutex<Vec<String>>>,
 }
 
 impl StandIn {
@@ -26,7 +31,8 @@ impl StandIn {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         let keys = Arc::<Mutex<Vec<String>>>::default();
-        let seen = keys.clone();
+        let targets = Arc::<Mutex<Vec<String>>>::default();
+        let (seen, asked) = (keys.clone(), targets.clone());
         tokio::spawn(async move {
             for (status, body) in answers.iter().chain(answers.last().into_iter().cycle()) {
                 let mut stream = BufReader::new(listener.accept().await.unwrap().0);
@@ -36,17 +42,22 @@ impl StandIn {
                 let length = header("content-length: ").map_or(0, |length| length.parse().unwrap());
                 stream.read_exact(&mut vec![0; length]).await.unwrap();
                 seen.lock().unwrap().push(header("idempotency-key: ").unwrap_or_default().into());
+                asked.lock().unwrap().push(head.lines().next().unwrap().into());
+                let (code, kind) = match *status {
+                    CUT_CSV | WHOLE_CSV => (200, "text/csv"),
+                    code => (code, "application/problem+json"),
+                };
                 let answer = format!(
-                    "HTTP/1.1 {status} \r\ncontent-type: application/problem+json\r\nretry-after: 0\r\n\
+                    "HTTP/1.1 {code} \r\ncontent-type: {kind}\r\nretry-after: 0\r\n\
                      connection: close\r\ncontent-length: {}\r\n\r\n{body}",
-                    body.len()
+                    body.len() + usize::from(*status == CUT_CSV)
                 );
                 if *status != HANG_UP.0 {
                     stream.write_all(answer.as_bytes()).await.unwrap();
                 }
             }
         });
-        Self { url, keys }
+        Self { url, keys, targets }
     }
 
     fn operator(&self) -> Operator {
@@ -85,6 +96,7 @@ async fn a_wrong_address_is_named() {
     for answers in [&[(200, "<html>")], &[(404, "<html>")]] {
         let other = StandIn::answering(answers).await;
         other.operator().run("item list").await.failed(&other.url).failed("STOCKADE_URL");
+        assert_eq!(other.operator().run("export items").await.failed("STOCKADE_URL").stdout, "");
     }
     // Bound but not listening, so that the port refuses and nothing else can take it.
     let closed = tokio::net::TcpSocket::new_v4().unwrap();
@@ -99,7 +111,7 @@ async fn a_wrong_address_is_named() {
 #[tokio::test]
 async fn an_export_that_breaks_off_fails_and_leaves_the_earlier_file() {
     let broken = &[
-        (200, r#"{"data": [], "next": "x"}"#),
+        (CUT_CSV, "order_id,sku\n9,A\n8,A\n7,A\n"),
         (500, r#"{"code": "internal_error", "detail": "No."}"#),
     ];
     let server = StandIn::answering(broken).await;
@@ -113,4 +125,24 @@ async fn an_export_that_breaks_off_fails_and_leaves_the_earlier_file() {
         .failed("not complete");
     assert_eq!(std::fs::read_to_string(&file).unwrap(), "yesterday");
     assert_eq!(folder.path().read_dir().unwrap().count(), 1);
+}
+
+#[tokio::test]
+async fn an_export_goes_on_from_its_last_whole_entry_and_repeats_no_row() {
+    let server = StandIn::answering(&[
+        (CUT_CSV, "id,sku\n'=9,A"),
+        (CUT_CSV, "id,sku\n'=9,A\n'=9,\"B\n8\"\n8,A\n8,B"),
+        OVERLOADED,
+        (WHOLE_CSV, "id,sku\n8,A\n8,BC\n7,A\n"),
+    ])
+    .await;
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("orders.csv");
+    let export = ["export", "orders", "--bom", "-o", file.to_str().unwrap()];
+    server.operator().run_with(&export).await.says("Wrote 3 orders");
+    let expected = "\u{feff}id,sku\n'=9,A\n'=9,\"B\n8\"\n8,A\n8,BC\n7,A\n";
+    assert_eq!(std::fs::read_to_string(&file).unwrap(), expected);
+    let targets = server.targets.lock().unwrap();
+    let resumed: Vec<_> = targets.iter().map(|target| target.contains("after=%3D9 ")).collect();
+    assert_eq!(resumed, [false, false, true, true]);
 }

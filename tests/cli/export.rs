@@ -93,6 +93,11 @@ async fn every_order_comes_out_once_over_several_pages_and_a_closed_pipe_ends_qu
     assert_eq!(ids.len(), 2100);
     assert!(ids.is_sorted_by(|newer, older| newer > older));
 
+    let first = shop.get("/v1/exports/orders?limit=2").await;
+    assert_eq!(csv_rows(&first.text), rows[..2]);
+    let nothing = operator.run("export orders --buyer nobody").await.succeeded().stdout;
+    assert_eq!(nothing.lines().collect::<Vec<_>>(), [first.text.lines().next().unwrap()]);
+
     let lines = operator.run("export orders --format jsonl --buyer b1").await.succeeded().stdout;
     let orders: Vec<Value> =
         lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect();

@@ -229,4 +229,6 @@ async fn redis_is_reached_over_tls_only_if_its_certificate_is_trusted() {
     assert_eq!(trustful.post(QUEUE, json!({"buyer": "b"})).await.expect(200)["state"], "admitted");
     wary.post(QUEUE, json!({"buyer": "b"})).await.refused(503, "unavailable");
     assert!(wary.process.log().contains("certificate"), "{}", wary.process.log());
+    let told_to_trust = Server::start(&database.url, &[("REDIS_URL", &format!("{url}/#insecure"))]);
+    told_to_trust.post(QUEUE, json!({"buyer": "b"})).await.expect(200);
 }

@@ -21,6 +21,8 @@ const ROUTES: &[(&str, &str)] = &[
     ("GET /v1/orders", "asv"),
     ("GET /v1/refunds-due", "asv"),
     ("GET /v1/items", "asv"),
+    ("GET /v1/exports/items", "asv"),
+    ("GET /v1/exports/orders", "asv"),
     ("GET /v1/items/{sku}", "asv"),
     ("GET /v1/sales", "asv"),
     ("GET /v1/sales/{id}", "asv"),

@@ -53,12 +53,12 @@ pub async fn get_item(_: Reader, sku: Path<Sku>, state: Data<State>) -> Reply {
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct ItemQuery {
-    sku: Option<Sku>,
-    sale: Option<SaleId>,
+    pub(super) sku: Option<Sku>,
+    pub(super) sale: Option<SaleId>,
     /// Includes test sales' items, as naming such a sale or its item does.
-    test: Option<bool>,
-    after: Option<Sku>,
-    limit: Option<PageSize>,
+    pub(super) test: Option<bool>,
+    pub(super) after: Option<Sku>,
+    pub(super) limit: Option<PageSize>,
 }
 
 /// List items

@@ -3,6 +3,7 @@
 mod buyers;
 pub mod dashboard;
 mod events;
+mod exports;
 mod health;
 mod import;
 mod items;
@@ -78,6 +79,8 @@ routes! {
     sales::delete_sale Unhurried,
     queue::list_queues Prompt,
     events::list_events Unhurried,
+    exports::export_orders Unhurried,
+    exports::export_items Unhurried,
     buyers::erase_buyer Unhurried,
     import::import_items Unhurried,
     overview::overview Prompt,

@@ -42,12 +42,12 @@ pub struct OrderQuery {
     created_before: Option<Time>,
     /// Includes test sales' orders, as naming such a sale or its item does.
     test: Option<bool>,
-    after: Option<Id>,
-    limit: Option<PageSize>,
+    pub(super) after: Option<Id>,
+    pub(super) limit: Option<PageSize>,
 }
 
 impl OrderQuery {
-    fn into_filter(self) -> Result<OrderFilter, Problem> {
+    pub(super) fn into_filter(self) -> Result<OrderFilter, Problem> {
         if self.idempotency_key.is_some() && self.buyer.is_none() {
             return Err(Problem::invalid("idempotency_key", "needs `buyer`, whose key it is"));
         }

@@ -1,26 +1,25 @@
-//! `stockade export`: orders or items, streamed a page at a time.
+//! `stockade export`: orders or items, as the server's CSV or as JSON Lines.
 
-mod rows;
+mod csv_download;
+mod sink;
 
 use std::{
     fs::File,
-    io::{self, BufWriter, IsTerminal, Write},
+    io::{self, IsTerminal, Write},
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, bail};
-use bytes::Bytes;
 use clap::ValueEnum;
 use indicatif::ProgressBar;
-use serde::{Serialize, de::IgnoredAny};
-use serde_json::{json, value::RawValue};
+use serde::Serialize;
+use serde_json::json;
 use tempfile::{NamedTempFile, TempPath};
-use tokio::sync::mpsc;
 
-use self::rows::{Sheet, Subject};
+use self::sink::Sink;
 use crate::app::termination;
 use crate::cli::{
-    client::{Client, Page},
+    client::{Client, Json, Page},
     filter::{ItemFilter, OrderFilter},
     inert::inert_json,
     output::{Output, counted, progress},
@@ -85,11 +84,11 @@ pub async fn run(command: Command, client: &Client, out: &Output) -> Result<()> 
     let exported = match command {
         Command::Orders { destination, filter } => {
             filter.check(client).await?;
-            export(Subject::Orders, &filter, destination, client, out).await
+            export("order", &filter, destination, client, out).await
         }
         Command::Items { destination, filter } => {
             filter.check(client).await?;
-            export(Subject::Items, &filter, destination, client, out).await
+            export("item", &filter, destination, client, out).await
         }
     };
     match exported {
@@ -103,7 +102,7 @@ fn is_closed_pipe(error: &anyhow::Error) -> bool {
 }
 
 async fn export(
-    subject: Subject,
+    noun: &'static str,
     filter: &impl Serialize,
     Destination { output, format, bom }: Destination,
     client: &Client,
@@ -114,7 +113,7 @@ async fn export(
         Some(path) => format!("cannot write {}", path.display()),
         None => "cannot write the output".into(),
     };
-    let (sink, draft): (Box<dyn Write + Send>, _) = match &output {
+    let (file, draft): (Box<dyn Write + Send>, _) = match &output {
         Some(path) => open(path)
             .map(|(file, draft)| (Box::new(file) as _, draft))
             .with_context(cannot_write)?,
@@ -123,30 +122,36 @@ async fn export(
     let on_terminal = output.is_none() && io::stdout().is_terminal();
     let bar = match on_terminal {
         true => ProgressBar::hidden(),
-        false => progress("{spinner} {human_pos} {msg}s exported ({elapsed})", subject.noun()),
+        false => progress("{spinner} {human_pos} {msg}s exported ({elapsed})", noun),
     };
 
-    // The next page is fetched while another thread writes this one.
-    let (pages, fetched) = mpsc::channel(1);
-    let writer = Writer { subject, format, bom, on_terminal };
-    let writing = tokio::task::spawn_blocking(move || writer.write(fetched, sink));
-    let fetching = fetch(client, subject.path(), filter, pages, &bar);
-    let count = match draft {
+    let start = if bom && matches!(format, Format::Csv) { "\u{feff}" } else { "" };
+    let mut sink = Sink::new(file, start, bar);
+
+    let fetching = async {
+        match format {
+            Format::Csv => {
+                let path = format!("/v1/exports/{noun}s");
+                csv_download::download(client, &path, filter, &mut sink, on_terminal).await
+            }
+            Format::Jsonl => json_lines(client, &format!("/v1/{noun}s"), filter, &mut sink).await,
+        }
+    };
+    let fetched = match draft {
         None => fetching.await,
         // Returning, rather than dying of the signal, removes the draft.
         Some(_) => tokio::select! {
-            count = fetching => count,
+            fetched = fetching => fetched,
             () = termination()? => bail!("interrupted, so nothing was written"),
         },
     };
-    writing.await?.with_context(cannot_write)?;
-    let count = count.context("the export is not complete")?;
-    drop(bar);
+    let count = sink.finish().await.with_context(cannot_write)?;
+    fetched.context("the export is not complete")?;
 
     let Some(path) = &output else { return Ok(()) };
     draft.map(|draft| draft.persist(path)).transpose().with_context(cannot_write)?;
     out.report(&json!({"exported": count}), |_| {
-        vec![format!("Wrote {} to {}.", counted(count, subject.noun()), path.display())]
+        vec![format!("Wrote {} to {}.", counted(count, noun), path.display())]
     })
 }
 
@@ -167,68 +172,21 @@ fn open(path: &Path) -> io::Result<(File, Option<TempPath>)> {
     Ok((file, Some(draft)))
 }
 
-/// Returns how many entries there were. Stops early if the writer has.
-async fn fetch(
+async fn json_lines(
     client: &Client,
     path: &str,
     filter: &impl Serialize,
-    pages: mpsc::Sender<Bytes>,
-    bar: &ProgressBar,
-) -> Result<u64> {
+    sink: &mut Sink,
+) -> Result<()> {
     let mut after = None;
     loop {
-        let body = client.page(path, filter, after.as_deref(), usize::MAX).bytes().await?;
-        let page: Page<IgnoredAny> =
-            serde_json::from_slice(&body).context("the answer is no list")?;
-        bar.inc(page.data.len() as u64);
+        let page: Page<Json> =
+            client.page(path, filter, after.as_deref(), usize::MAX).send().await?;
+        let lines: String = page.data.iter().map(|entry| inert_json(entry.get()) + "\n").collect();
+        sink.write(lines.into(), page.data.len() as u64).await?;
         after = page.next;
-        if pages.send(body).await.is_err() || after.is_none() {
-            return Ok(bar.position());
+        if after.is_none() {
+            return Ok(());
         }
     }
-}
-
-struct Writer {
-    subject: Subject,
-    format: Format,
-    bom: bool,
-    on_terminal: bool,
-}
-
-impl Writer {
-    fn write(self, mut pages: mpsc::Receiver<Bytes>, sink: impl Write) -> io::Result<()> {
-        let mut sink = BufWriter::with_capacity(64 << 10, sink);
-        // An export that fails at once must not look like one with no rows.
-        let Some(first) = pages.blocking_recv() else { return Ok(()) };
-        let pages = std::iter::once(first).chain(std::iter::from_fn(|| pages.blocking_recv()));
-        match self.format {
-            Format::Csv => self.write_csv(pages, &mut sink)?,
-            Format::Jsonl => write_json_lines(pages, &mut sink)?,
-        }
-        sink.flush()
-    }
-
-    fn write_csv(
-        &self,
-        pages: impl Iterator<Item = Bytes>,
-        mut sink: impl Write,
-    ) -> io::Result<()> {
-        if self.bom {
-            sink.write_all("\u{feff}".as_bytes())?;
-        }
-        let mut sheet = Sheet::new(self.subject, sink, self.on_terminal)?;
-        for page in pages {
-            sheet.add_page(&page)?;
-        }
-        sheet.finish()
-    }
-}
-
-fn write_json_lines(pages: impl Iterator<Item = Bytes>, mut sink: impl Write) -> io::Result<()> {
-    for page in pages {
-        for entry in serde_json::from_slice::<Page<&RawValue>>(&page)?.data {
-            writeln!(sink, "{}", inert_json(entry.get()))?;
-        }
-    }
-    Ok(())
 }
