@@ -27,7 +27,7 @@ impl Columns {
         let is_chosen = |field| choices.iter().any(|choice| choice.field == field);
         let is_taken = |at| is_taken(at, header, &keys, choices);
         let layout = Layout::of(&keys);
-        let mut by_column = layout.location_columns(header, &keys);
+        let mut by_column = layout.location_columns(table, &keys);
         by_column.retain(|(_, at)| !is_taken(*at));
         let mut places = [None; HEADERS.len()];
         for (field, ..) in HEADERS {

@@ -5,6 +5,7 @@ use super::{
     Unreadable,
     headers::{Keys, is_sellable, list},
     number::{self, Fault},
+    row::Row,
     table::Table,
 };
 
@@ -57,10 +58,10 @@ pub fn choose(
 }
 
 fn is_flag(table: &Table, column: usize) -> bool {
-    let words = ["y", "n", "yes", "no", "true", "false", "ja", "nein", "oui", "non", "是", "否"];
-    let is_word = |cell: &str| words.iter().any(|word| cell.eq_ignore_ascii_case(word));
-    let cells = || table.rows.iter().map(|row| row.cell(Some(column)));
-    cells().any(is_word) && cells().all(|cell| number::parse(cell, 0, None).is_err())
+    let is_number =
+        |row: &Row| number::parse(row.cell(Some(column)), 0, None) != Err(Fault::NotANumber);
+    table.rows.iter().any(|row| row.flag(Some(column)).is_some())
+        && !table.rows.iter().any(is_number)
 }
 
 fn has_count_above(table: &Table, column: usize, least: i64) -> bool {

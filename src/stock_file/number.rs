@@ -61,9 +61,8 @@ impl Fault {
 pub fn parse(text: &str, decimals: u32, mark: Option<DecimalMark>) -> Result<i64, Fault> {
     // Compatibility forms make full-width digits and no-break spaces plain.
     let text: String = if text.is_ascii() { text.into() } else { text.nfkc().collect() };
-    // WooCommerce guards a negative count with an apostrophe.
-    if let Some(magnitude) = text.trim_start_matches('\'').strip_prefix(['-', '−']) {
-        return Err(match parse(magnitude.trim_start_matches(['-', '−', '\'']), decimals, mark) {
+    if let Some(magnitude) = without_minus(&text) {
+        return Err(match parse(magnitude, decimals, mark) {
             Err(Fault::NotANumber) => Fault::NotANumber,
             _ => Fault::Negative,
         });
@@ -85,6 +84,15 @@ pub fn parse(text: &str, decimals: u32, mark: Option<DecimalMark>) -> Result<i64
         return Err(Fault::Rounded);
     }
     scale(&digits, i64::from(decimals) - places)
+}
+
+/// The 3 of `-3`, of WooCommerce's `'-3`, and of an accountant's `3-` or `(3)`.
+fn without_minus(text: &str) -> Option<&str> {
+    let is_sign = |c: char| "-−'()".contains(c);
+    let is_negative = text.trim_start_matches('\'').starts_with(['-', '−'])
+        || text.ends_with(['-', '−'])
+        || text.starts_with('(') && text.ends_with(')');
+    is_negative.then(|| text.trim_matches(is_sign))
 }
 
 /// The decimal mark that these numbers show, unless they show none or both: `1,234.90` and `12.5`
@@ -181,6 +189,8 @@ mod tests {
             ("2.5", Fraction),
             ("-1", Negative),
             ("'-1", Negative),
+            ("(1)", Negative),
+            ("1-", Negative),
             ("1.23457E+11", Rounded),
             ("99999999999999999999", TooLarge),
             ("1,2,3", NotANumber),

@@ -2,6 +2,8 @@
 
 use csv::StringRecord;
 
+use super::number::{self, Fault};
+
 pub struct Row {
     pub line: usize,
     pub cells: StringRecord,
@@ -25,10 +27,17 @@ impl Row {
         }
     }
 
-    pub fn says_yes(&self, column: Option<usize>) -> bool {
-        ["1", "1.0", "y", "yes", "true"]
-            .iter()
-            .any(|yes| self.cell(column).eq_ignore_ascii_case(yes))
+    /// A cell that says yes or no, in words or as a number. `None` if it is blank or says neither.
+    pub fn flag(&self, column: Option<usize>) -> Option<bool> {
+        let cell = self.cell(column).to_lowercase();
+        let is_among = |words: &str| words.split(' ').any(|word| word == cell);
+        match number::parse(&cell, 0, None) {
+            Ok(number) => Some(number == 1),
+            Err(Fault::Negative) => Some(false),
+            _ if is_among("y yes true ja oui 是") => Some(true),
+            _ if is_among("n no false nein non 否") => Some(false),
+            _ => None,
+        }
     }
 
     pub fn is_blank_from(&self, column: usize) -> bool {

@@ -155,6 +155,10 @@ impl<'a> Reader<'a> {
     }
 
     fn read_entry(&mut self, row: &Row) {
+        if let Some(at) = self.columns.layout.unclear_flag(row) {
+            let (header, cell) = (self.table.header.name(at), row.cell(Some(at)));
+            self.fault(row, format!("{header} \"{cell:.60}\" is neither a yes nor a no"));
+        }
         let sku = self.sku(row);
         let name = self.name(row);
         let quantity = self.quantity(row);

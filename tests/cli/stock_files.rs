@@ -310,7 +310,10 @@ fn a_shopify_location_may_have_the_name_of_a_field() {
         let file = read(file, at(location));
         assert_eq!((items(&file), &file.entries[0].sale), (vec![item.into()], &None));
     }
-    assert_eq!(items(&read("Handle,SKU,Warehouse\nlamp,LAMP,7\n", dollars())), ["LAMP||7|"]);
+    assert_eq!(
+        items(&read("Handle,SKU,Warehouse,Notes\nlamp,LAMP,7,dusty\n", dollars())),
+        ["LAMP||7|"]
+    );
 }
 
 #[test]
@@ -325,6 +328,14 @@ fn drafts_and_archived_products_are_skipped_unless_they_are_asked_for() {
         assert_eq!(items(&read(file, dollars())), ["A||1|200 USD"], "{file}");
         assert_eq!(items(&read(file, Options { include_unpublished: true, ..dollars() })).len(), 3);
     }
+}
+
+#[test]
+fn a_yes_is_read_however_it_is_written_and_what_is_neither_yes_nor_no_is_a_bad_line() {
+    let rows = ["１", "1.0E+00", "TRUE", "#N/A"].map(|flag| format!("simple,A{flag},{flag},2,\n"));
+    let file =
+        read(format!("Type,SKU,Published,Stock,Regular price\n{}", rows.concat()), dollars());
+    assert_eq!((file.entries.len(), lines(&file.faults)), (3, vec![5]));
 }
 
 #[test]

@@ -23,6 +23,7 @@ pub enum Layout {
     Etsy,
 }
 
+const NOT_STOCKED: &str = "not stocked";
 const SQUARE_COUNT: &str = "currentquantity";
 
 impl Layout {
@@ -73,7 +74,8 @@ impl Layout {
     }
 
     /// The name and place of each location, in a file that has a column of counts for each.
-    pub fn location_columns<'a>(&self, header: &'a Row, keys: &Keys) -> Vec<(&'a str, usize)> {
+    pub fn location_columns<'a>(&self, table: &'a Table, keys: &Keys) -> Vec<(&'a str, usize)> {
+        let header = &table.header;
         let columns = (0..keys.len()).map(|at| (header.cell(Some(at)), at));
         match self {
             Self::Square { .. } => columns
@@ -83,10 +85,20 @@ impl Layout {
             Self::Shopify { .. } if ends_in_locations(header, keys) => {
                 let own = ["handle", "urlhandle", "title", "sku", "hscode", "coo", ""];
                 let is_own = |key: &str| own.contains(&key) || key.starts_with("option");
-                columns.filter(|(_, at)| !is_own(&keys[*at])).collect()
+                columns.filter(|(_, at)| !is_own(&keys[*at]) && !is_text(table, *at)).collect()
             }
             _ => Vec::new(),
         }
+    }
+
+    /// A column of the row that should say yes or no, and says something else.
+    pub fn unclear_flag(&self, row: &Row) -> Option<usize> {
+        let flags = match *self {
+            Self::WooCommerce(ref shop) => shop.flags(),
+            Self::Square { archived, .. } => [archived, None],
+            _ => return None,
+        };
+        flags.into_iter().find(|at| !row.cell(*at).is_empty() && row.flag(*at).is_none())?
     }
 
     /// The lines of products that the shop does not offer: drafts, and archived ones.
@@ -107,7 +119,7 @@ impl Layout {
                 lines(&|row| hidden.contains(row.cell(Some(handle))))
             }
             Self::WooCommerce(ref shop) => shop.unpublished_lines(table, sku).into_iter().collect(),
-            Self::Square { archived, .. } => lines(&|row| row.says_yes(archived)),
+            Self::Square { archived, .. } => lines(&|row| row.flag(archived) == Some(true)),
             _ => HashSet::default(),
         }
     }
@@ -138,7 +150,7 @@ impl Layout {
             Self::Shopify { .. } if is_bare && price.is_empty() => {
                 Some("it has no variant, only an image or a title")
             }
-            Self::Shopify { .. } if count_is("not stocked") => {
+            Self::Shopify { .. } if count_is(NOT_STOCKED) => {
                 Some("it is not stocked at this location")
             }
             Self::Shopify { tracker: tracker @ Some(_), .. }
@@ -195,6 +207,16 @@ fn ends_in_locations(header: &Row, keys: &Keys) -> bool {
     };
     !keys.iter().any(is_of_another_kind)
         && (keys.find("coo").is_some() || candidates(Field::Quantity, header, keys, &[]).is_empty())
+}
+
+/// Whether a column has words and no count, as one of remarks does.
+fn is_text(table: &Table, column: usize) -> bool {
+    let is_count = |cell: &str| {
+        cell.eq_ignore_ascii_case(NOT_STOCKED)
+            || number::parse(cell, 0, None) != Err(number::Fault::NotANumber)
+    };
+    let mut cells = table.rows.iter().map(|row| row.cell(Some(column)));
+    cells.clone().any(|cell| !cell.is_empty()) && !cells.any(is_count)
 }
 
 fn is_zero(count: &str) -> bool {

@@ -34,19 +34,22 @@ impl WooCommerce {
         vec![Some(kind), published, sold_individually, discount_starts, discount_ends]
     }
 
+    pub fn flags(&self) -> [Option<usize>; 2] {
+        [self.published, self.sold_individually]
+    }
+
     pub fn is_parent(&self, row: &Row) -> bool {
         let kind = row.cell(Some(self.kind)).to_lowercase();
         kind.starts_with("variable") || kind.starts_with("grouped")
     }
 
     pub fn is_sold_individually(&self, row: &Row) -> bool {
-        row.says_yes(self.sold_individually)
+        row.flag(self.sold_individually) == Some(true)
     }
 
     /// The lines of drafts and private products, and of their variations.
     pub fn unpublished_lines(&self, table: &Table, sku: Option<usize>) -> Vec<usize> {
-        let is_unpublished =
-            |row: &&Row| !row.cell(self.published).is_empty() && !row.says_yes(self.published);
+        let is_unpublished = |row: &&Row| row.flag(self.published) == Some(false);
         // A variation names its parent by SKU, or as `id:12`.
         let names = |row: &Row| [row.cell(sku).to_owned(), format!("id:{}", row.cell(self.id))];
         let parents = table.rows.iter().filter(is_unpublished).flat_map(names);
