@@ -16,13 +16,10 @@ use crate::{
     actors::Engine,
     http::{self, Crowd, State},
     metrics::Metrics,
-    postgres::Store,
+    postgres::{Schema, Store},
     settings::Settings,
     webhooks,
 };
-
-/// Connections for operators' edits and for readiness checks.
-const ADMIN_CONNECTIONS: usize = 4;
 
 pub struct Replica {
     pub address: SocketAddr,
@@ -35,20 +32,17 @@ pub struct Replica {
 
 impl Replica {
     /// Migrates the database and binds the port. Nothing is served until [`Replica::run`].
-    pub async fn build(settings: &Settings) -> Result<Self> {
+    pub async fn build(settings: &Settings, schema: &Schema) -> Result<Self> {
         let database = settings.database()?;
         ensure!(!settings.admin_token.is_empty(), "STOCKADE_ADMIN_TOKEN is not set");
-        database.migrate().await?;
+        schema.install(&database).await?;
         allow_many_connections();
 
         let metrics = Arc::new(Metrics::default());
-        let (readers, writers) = (settings.database.readers.get(), settings.database.writers.get());
-        let store = Store::new(&database, settings.holds, readers.into(), ADMIN_CONNECTIONS);
-        let webhook_store = Store::new(&database, settings.holds, 1, 1);
-        let crowd_store = Store::new(&database, settings.holds, 2, 1);
-        let crowd = Crowd::start(settings, crowd_store, metrics.clone()).await?;
-        let engine =
-            Engine::new(database, settings.holds, writers.into(), settings.limits, metrics.clone());
+        let store = Store::new(database, schema, settings.database, settings.holds);
+        let crowd = Crowd::start(settings, store.for_background(), metrics.clone()).await?;
+        let writers = settings.database.writers.get().into();
+        let engine = Engine::new(&store, writers, settings.limits, metrics.clone());
         // A lone worker hosts the actors, which saves every request two trips between threads.
         let actors = match http::workers(settings.server.workers) {
             1 => None,
@@ -58,7 +52,7 @@ impl Replica {
         let (stopping, is_stopping) = watch::channel(false);
         let couriers = webhooks::start(
             &settings.webhooks,
-            &webhook_store,
+            &store.for_background(),
             &metrics,
             engine.feed_head(),
             is_stopping.clone(),

@@ -28,20 +28,23 @@ WITH sales AS NOT MATERIALIZED (
           FROM orders) lines
     GROUP BY sku, sale
 ), journalled AS MATERIALIZED (
-    SELECT sku, sale, sum(available) AS available, sum(held) AS held, sum(sold) AS sold
+    SELECT sku, sale, sum(available) AS available, sum(held) AS held, sum(sold) AS sold,
+           sum(short) AS short
     FROM movements GROUP BY sku, sale
 ), compared (kind, id, field, source, stored, recomputed) AS (
     SELECT 'item', sku, c.*
     FROM items i
     FULL JOIN (SELECT sku, sum(held) AS held, sum(sold) AS sold FROM ordered GROUP BY sku) o
         USING (sku)
-    FULL JOIN (SELECT sku, sum(available) AS available, sum(held) AS held, sum(sold) AS sold
+    FULL JOIN (SELECT sku, sum(available) AS available, sum(held) AS held, sum(sold) AS sold,
+                      sum(short) AS short
                FROM journalled GROUP BY sku) j USING (sku),
     LATERAL (VALUES
         ('held', 'orders', i.held, o.held),
         ('sold', 'orders', i.sold, o.sold),
         ('total', 'journal', i.total, j.available + j.held + j.sold),
-        ('available', 'journal', i.available, j.available),
+        ('available', 'journal', i.available, greatest(j.available, 0)),
+        ('short', 'journal', i.short, j.short),
         ('held', 'journal', i.held, j.held),
         ('sold', 'journal', i.sold, j.sold)) c
     UNION ALL

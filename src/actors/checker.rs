@@ -5,11 +5,9 @@ use std::collections::VecDeque;
 use actix::{Actor, ActorFutureExt, AsyncContext, Context, Handler, WrapFuture};
 
 use super::{
-    BATCH_WEIGHT,
     gate::Claim,
-    pending::{PendingCommand, take_groups},
-    respawn::message,
-    stock::Receipt,
+    group::{Group, commands_of, take_groups},
+    pending::BATCH_WEIGHT,
 };
 use crate::{
     domain::{Command, Needs, Problem},
@@ -18,20 +16,8 @@ use crate::{
 
 pub struct Checker {
     store: Store,
-    queue: VecDeque<Check>,
+    queue: VecDeque<Group>,
     reading: bool,
-}
-
-pub struct Check {
-    pub commands: Vec<PendingCommand>,
-    pub receipt: Receipt,
-}
-message!(Check);
-
-impl AsMut<Vec<PendingCommand>> for Check {
-    fn as_mut(&mut self) -> &mut Vec<PendingCommand> {
-        &mut self.commands
-    }
 }
 
 impl Checker {
@@ -58,18 +44,19 @@ impl Checker {
 
 /// The snapshot is taken after every one of these requests arrived, so a refusal was true while
 /// its request was open.
-async fn screen(store: Store, checks: Vec<Check>) {
-    let commands = checks.iter().flat_map(|check| &check.commands);
-    let needs = Needs::of(commands.map(|pending| &*pending.command));
-    let snapshot = store.snapshot(&needs).await;
+async fn screen(store: Store, checks: Vec<Group>) {
+    let snapshot = store.snapshot(&Needs::of(commands_of(&checks))).await;
     let snapshot = snapshot.map_err(Problem::from);
-    for Check { commands, mut receipt } in checks {
+    for Group { commands, receipt } in checks {
+        let mut receipt = receipt.expect("only stock actors ask for checks");
         if let Ok(ledger) = &snapshot {
             receipt.observe(ledger);
         }
         for pending in commands {
             let takes_stock = match (&snapshot, &*pending.command) {
-                (Ok(ledger), Command::Place(placement)) => ledger.screen(placement),
+                (Ok(ledger), command @ Command::Place(placement)) if ledger.can_decide(command) => {
+                    ledger.screen(placement)
+                }
                 (Ok(_), _) => Ok(false),
                 (Err(problem), _) => Err(problem.clone()),
             };
@@ -88,10 +75,10 @@ impl Actor for Checker {
     type Context = Context<Self>;
 }
 
-impl Handler<Check> for Checker {
+impl Handler<Group> for Checker {
     type Result = ();
 
-    fn handle(&mut self, check: Check, context: &mut Context<Self>) {
+    fn handle(&mut self, check: Group, context: &mut Context<Self>) {
         self.queue.push_back(check);
         self.read_next(context);
     }

@@ -5,34 +5,44 @@ use std::time::{Duration, Instant};
 use tokio::sync::{OwnedSemaphorePermit, mpsc, oneshot};
 
 use super::gate::Claim;
-use crate::domain::{Command, Problem, Verdict};
+use crate::{
+    domain::{Command, Problem, Verdict},
+    postgres::Error,
+};
 
-/// A command that no batch has taken by then is refused as overloaded.
+/// A command that no batch has taken by then is refused.
 pub const MAX_WAIT: Duration = Duration::from_secs(6);
+/// The most that one message to a writer or the checker carries, by `Command::weight`.
+pub const GROUP_WEIGHT: usize = 1024;
+/// A batch stops taking groups at this weight, which bounds how long it holds its locks.
+pub const BATCH_WEIGHT: usize = 4096;
 
-/// Dropping a command, as a panic does, answers its caller with `outcome_unknown`.
+/// Dropping one, as a panic does, answers its caller with `outcome_unknown`.
 pub struct PendingCommand {
     pub command: Box<Command>,
     pub admitted_at: Instant,
+    /// It has had to wait for a lock that someone else kept.
+    pub met_a_lock: bool,
     pub caller: oneshot::Sender<Verdict>,
     pub sender: mpsc::UnboundedSender<(PendingCommand, Verdict)>,
     pub _permit: OwnedSemaphorePermit,
 }
 
 impl PendingCommand {
-    /// The whole command goes back, so that its memory is freed by the thread that allocated it.
+    /// All of it goes back, so that its memory is freed by the thread that allocated it.
     pub fn answer(self, verdict: Verdict) {
         drop(self.sender.clone().send((self, verdict)));
     }
-}
 
-/// Refuses the commands that have waited too long, or whose callers have left.
-pub fn shed_stale(commands: &mut Vec<PendingCommand>, now: Instant) {
-    let stale = |pending: &mut PendingCommand| {
-        now - pending.admitted_at > MAX_WAIT || pending.caller.is_closed()
-    };
-    for pending in commands.extract_if(.., stale) {
-        pending.answer(Err(Problem::overloaded()));
+    /// Answers that it was never tried.
+    pub fn give_up(self) {
+        let problem = if self.met_a_lock { Error::Locked.into() } else { Problem::overloaded() };
+        self.answer(Err(problem));
+    }
+
+    /// It has waited too long, or its caller has left.
+    pub fn is_stale(&self, now: Instant) -> bool {
+        now - self.admitted_at > MAX_WAIT || self.caller.is_closed()
     }
 }
 
@@ -47,20 +57,4 @@ impl Claim for PendingCommand {
     fn weight(&self) -> usize {
         self.command.weight()
     }
-}
-
-/// Takes groups from the front of a queue until they weigh `max_weight`.
-pub fn take_groups<G: AsMut<Vec<PendingCommand>>>(
-    queue: &mut std::collections::VecDeque<G>,
-    max_weight: usize,
-) -> Vec<G> {
-    let (mut groups, mut weight, now) = (Vec::new(), 0, Instant::now());
-    while weight < max_weight
-        && let Some(mut group) = queue.pop_front()
-    {
-        shed_stale(group.as_mut(), now);
-        weight += group.as_mut().iter().map(PendingCommand::weight).sum::<usize>();
-        groups.push(group);
-    }
-    groups
 }

@@ -6,16 +6,14 @@ use actix::{Actor, Addr, AsyncContext, Context, Handler};
 use foldhash::HashMap;
 
 use super::{
-    checker::Checker,
+    group::Group,
     pending::PendingCommand,
-    respawn::{Respawning, message},
-    stock::{Join, Lease, StockActor},
-    writer::{Group, WriterPool},
+    respawn::message,
+    stock::{Crew, Join, Lease, StockActor, Unknown},
 };
 use crate::{
-    domain::{Command, Lane, Problem, Sku},
+    domain::{Adjustment, Command, Lane, Restocking, Sku},
     metrics::Metrics,
-    postgres::Store,
 };
 
 /// An actor that got no order in one whole period stops.
@@ -28,12 +26,6 @@ pub struct Registry {
     metrics: Arc<Metrics>,
 }
 
-/// Whom the stock actors hand their work to.
-pub struct Crew {
-    pub writers: WriterPool,
-    pub checker: Respawning<Checker>,
-}
-
 /// Dropping an entry stops its actor.
 pub struct Entry {
     pub actor: Addr<StockActor>,
@@ -44,18 +36,9 @@ pub struct Entry {
 pub struct Arrivals(pub Vec<PendingCommand>);
 message!(Arrivals);
 
-/// The SKU names no item, and nobody is waiting on it.
-pub struct Unknown(pub Sku);
-message!(Unknown);
-
 impl Registry {
-    pub fn new(store: &Store, writers: usize, max_items: usize, metrics: &Arc<Metrics>) -> Self {
-        let reader = store.clone();
-        let crew = Rc::new(Crew {
-            writers: WriterPool::new(store, writers, metrics),
-            checker: Respawning::new(move || Checker::new(reader.clone())),
-        });
-        Self { items: HashMap::default(), max_items, crew, metrics: metrics.clone() }
+    pub fn new(crew: Crew, max_items: usize, metrics: &Arc<Metrics>) -> Self {
+        Self { items: HashMap::default(), max_items, crew: Rc::new(crew), metrics: metrics.clone() }
     }
 
     fn hand_over(&mut self, sku: Sku, commands: Vec<PendingCommand>, registry: &Context<Self>) {
@@ -64,11 +47,11 @@ impl Registry {
                 self.items.retain(|_, entry| entry.lease.is_shared() && entry.actor.connected());
             }
             if self.items.len() >= self.max_items {
-                return commands
-                    .into_iter()
-                    .for_each(|late| late.answer(Err(Problem::overloaded())));
+                return commands.into_iter().for_each(PendingCommand::give_up);
             }
-            let actor = StockActor::new(sku.clone(), self.crew.clone(), registry.address()).start();
+            let actor =
+                StockActor::new(sku.clone(), self.crew.clone(), registry.address().recipient())
+                    .start();
             let entry = Entry { actor, lease: Lease::default(), recently_used: true };
             self.items.insert(sku.clone(), entry);
             self.count();
@@ -105,15 +88,21 @@ impl Handler<Arrivals> for Registry {
     fn handle(&mut self, Arrivals(commands): Arrivals, context: &mut Context<Self>) {
         let mut lines: HashMap<Sku, Vec<PendingCommand>> = HashMap::default();
         for pending in commands {
-            let lane = match &*pending.command {
+            let writers = &self.crew.writers;
+            let writer = match &*pending.command {
                 Command::Place(placement) => {
                     lines.entry(placement.lines[0].sku.clone()).or_default().push(pending);
                     continue;
                 }
-                Command::Change(order, _) => order.lane(),
-                Command::Restock(restocking) => Lane::of(&restocking.sku),
+                Command::Change(order, _) => writers.of(order.lane()),
+                // It sums the item's history since then.
+                Command::Restock(Restocking {
+                    adjustment: Adjustment::Count { as_of: Some(_), .. },
+                    ..
+                }) => writers.for_slow_work(),
+                Command::Restock(restocking) => writers.of(Lane::of(&restocking.sku)),
             };
-            self.crew.writers.of(lane).send(Group { commands: vec![pending], reservation: None });
+            writer.send(Group::of(pending));
         }
         for (sku, commands) in lines {
             self.hand_over(sku, commands, context);

@@ -1,42 +1,83 @@
-//! One thread's door to the actors.
+//! One thread's way to the actors.
 
 use std::{
     cell::RefCell,
     rc::Rc,
+    sync::Arc,
     time::{Duration, Instant},
 };
 
-use tokio::sync::{mpsc, oneshot};
+use actix::Addr;
+use serde::Deserialize;
+use tokio::sync::{Semaphore, mpsc, oneshot};
 
-use super::{Engine, pending::PendingCommand, registry::Arrivals};
+use super::{
+    pending::{BATCH_WEIGHT, PendingCommand},
+    registry::{Arrivals, Registry},
+};
 use crate::domain::{Command, Problem, Verdict};
 
 /// Commands go out, and verdicts are handed back, this many at a time. Were a whole batch answered
 /// in one turn of the event loop, the next would wait behind it with PostgreSQL idle.
 const HANDFUL: usize = 16;
-/// After a long turn, one verdict is handed back for each so much of it, or a flood of other
-/// requests would starve them.
+/// If other work makes a turn long, the handful grows by one verdict for each so much of that turn.
+/// Otherwise a flood of other requests would starve the verdicts.
 const SLOWEST_PACE: Duration = Duration::from_micros(25);
+
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Limits {
+    pub waiting_orders: u32,
+    pub waiting_changes: u32,
+    pub live_items: usize,
+}
+
+/// Mailboxes are unbounded, so every command carries a permit from here instead. Orders have permits
+/// of their own, and cannot crowd out the commands that finish them.
+pub struct Permits {
+    limits: Limits,
+    orders: Arc<Semaphore>,
+    changes: Arc<Semaphore>,
+}
+
+impl Permits {
+    pub fn new(limits: Limits) -> Self {
+        let semaphore = |count: u32| Arc::new(Semaphore::new(count as usize));
+        Self {
+            limits,
+            orders: semaphore(limits.waiting_orders),
+            changes: semaphore(limits.waiting_changes),
+        }
+    }
+
+    /// Of orders, and of other commands.
+    pub fn in_use(&self) -> (usize, usize) {
+        (
+            self.limits.waiting_orders as usize - self.orders.available_permits(),
+            self.limits.waiting_changes as usize - self.changes.available_permits(),
+        )
+    }
+}
 
 /// Gathers commands into messages, and takes the verdicts that are ready in one wake-up. Waking a
 /// thread per request would cost more than deciding it.
 pub struct CommandSender {
-    engine: Engine,
+    registry: Addr<Registry>,
+    permits: Arc<Permits>,
     outbox: Rc<RefCell<Vec<PendingCommand>>>,
     verdicts: mpsc::UnboundedSender<(PendingCommand, Verdict)>,
 }
 
 impl CommandSender {
-    pub fn new(engine: Engine) -> Self {
-        engine.start_here();
+    pub(super) fn new(registry: Addr<Registry>, permits: Arc<Permits>) -> Self {
         let (verdicts, inbox) = mpsc::unbounded_channel::<(PendingCommand, Verdict)>();
         actix::spawn(hand_back(inbox, |(pending, verdict)| drop(pending.caller.send(verdict))));
-        Self { engine, outbox: Rc::default(), verdicts }
+        Self { registry, permits, outbox: Rc::default(), verdicts }
     }
 
     /// Whether another order would be admitted, so that its body is worth parsing.
-    pub fn has_room(&self) -> bool {
-        self.engine.permits.orders.available_permits() > 0
+    pub fn has_permits(&self) -> bool {
+        self.permits.orders.available_permits() > 0
     }
 
     /// Joins the line at once, before the future is polled.
@@ -44,13 +85,12 @@ impl CommandSender {
         receive(self.admit(Box::new(command)))
     }
 
-    /// Decides the commands in order. Many heavy ones go in turns, and so fit in any room.
+    /// Decides the commands in order. Many heavy ones go in turns, so that they need few permits at once.
     pub async fn submit_all(
         &self,
         commands: impl Iterator<Item = Result<Command, Problem>>,
     ) -> Vec<Verdict> {
-        let turn =
-            (self.engine.permits.limits.waiting_orders as usize / 4).min(super::BATCH_WEIGHT);
+        let turn = (self.permits.limits.waiting_orders as usize / 4).min(BATCH_WEIGHT);
         let (mut verdicts, mut commands) = (Vec::new(), commands.peekable());
         while commands.peek().is_some() {
             let (mut weight, mut admitted) = (0, Vec::new());
@@ -68,18 +108,18 @@ impl CommandSender {
     }
 
     fn admit(&self, command: Box<Command>) -> Result<oneshot::Receiver<Verdict>, Problem> {
-        let room = match *command {
-            Command::Place(_) => &self.engine.permits.orders,
-            _ => &self.engine.permits.changes,
+        let permits = match *command {
+            Command::Place(_) => &self.permits.orders,
+            _ => &self.permits.changes,
         };
-        let permit = room.clone().try_acquire_many_owned(command.weight() as u32);
+        let permit = permits.clone().try_acquire_many_owned(command.weight() as u32);
         let _permit = permit.map_err(|_| Problem::overloaded())?;
         let (caller, verdict) = oneshot::channel();
         let sender = self.verdicts.clone();
 
         let mut outbox = self.outbox.borrow_mut();
         if outbox.is_empty() {
-            let (outbox, registry) = (self.outbox.clone(), self.engine.registry.clone());
+            let (outbox, registry) = (self.outbox.clone(), self.registry.clone());
             actix::spawn(async move {
                 if !outbox.borrow().is_empty() {
                     registry.do_send(Arrivals(outbox.take()));
@@ -89,12 +129,13 @@ impl CommandSender {
         outbox.push(PendingCommand {
             command,
             admitted_at: Instant::now(),
+            met_a_lock: false,
             caller,
             sender,
             _permit,
         });
         if outbox.len() == HANDFUL {
-            self.engine.registry.do_send(Arrivals(std::mem::take(&mut outbox)));
+            self.registry.do_send(Arrivals(std::mem::take(&mut outbox)));
         }
         Ok(verdict)
     }

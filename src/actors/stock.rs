@@ -2,17 +2,22 @@
 
 use std::{rc::Rc, sync::Arc};
 
-use actix::{Actor, Addr, AsyncContext, Context, Handler};
+use actix::{Actor, AsyncContext, Context, Handler, Recipient};
 
 use super::{
-    GROUP_WEIGHT,
+    checker::Checker,
     gate::{Gate, Route},
-    pending::PendingCommand,
-    registry::{Crew, Registry, Unknown},
-    respawn::message,
-    writer::Group,
+    group::Group,
+    pending::{GROUP_WEIGHT, PendingCommand},
+    receipt::{Receipt, Report},
+    respawn::{Respawning, message},
+    writer::WriterPool,
 };
-use crate::domain::{Lane, Ledger, Offer, Sku};
+use crate::{
+    domain::{Lane, Sku},
+    metrics::Metrics,
+    postgres::Store,
+};
 
 pub struct StockActor {
     sku: Sku,
@@ -23,7 +28,7 @@ pub struct StockActor {
     /// Groups that are with a writer or the checker.
     groups_out: usize,
     pub(super) crew: Rc<Crew>,
-    registry: Addr<Registry>,
+    registry: Recipient<Unknown>,
 }
 
 /// Shared while an actor has work, so that the registry does not replace it and split its line.
@@ -42,50 +47,28 @@ pub struct Join {
 }
 message!(Join);
 
-/// What became of a group.
-pub struct Report {
-    was_check: bool,
-    offer: Option<Offer>,
-    /// After a write, the units that were reserved; after a check, those that `survivors` claim.
-    units: i64,
-    survivors: Vec<PendingCommand>,
-}
-message!(Report);
+/// The SKU names no item, and nobody is waiting on it.
+pub struct Unknown(pub Sku);
+message!(Unknown);
 
-/// Goes out with a group, and reports back when dropped: whatever happens, a panic included.
-pub struct Receipt {
-    sku: Sku,
-    actor: Addr<StockActor>,
-    report: Option<Report>,
+/// Whom the stock actors hand their work to.
+pub struct Crew {
+    pub writers: WriterPool,
+    pub checker: Respawning<Checker>,
 }
 
-impl Receipt {
-    /// Notes what the item offers now.
-    pub fn observe(&mut self, ledger: &Ledger) {
-        if let Some(report) = &mut self.report {
-            report.offer = ledger.offer(&self.sku);
-        }
-    }
-
-    /// Hands back a command that a check could not refuse.
-    pub fn pass(&mut self, pending: PendingCommand, units: i64) {
-        if let Some(report) = &mut self.report {
-            report.units += units;
-            report.survivors.push(pending);
-        }
-    }
-}
-
-impl Drop for Receipt {
-    fn drop(&mut self) {
-        if let Some(report) = self.report.take() {
-            self.actor.do_send(report);
+impl Crew {
+    pub fn new(store: &Store, writers: usize, most_parked: usize, metrics: &Arc<Metrics>) -> Self {
+        let reader = store.clone();
+        Self {
+            writers: WriterPool::new(store, writers, most_parked, metrics),
+            checker: Respawning::new(move || Checker::new(reader.clone())),
         }
     }
 }
 
 impl StockActor {
-    pub fn new(sku: Sku, crew: Rc<Crew>, registry: Addr<Registry>) -> Self {
+    pub fn new(sku: Sku, crew: Rc<Crew>, registry: Recipient<Unknown>) -> Self {
         Self { sku, gate: Gate::default(), lane: None, lease: None, groups_out: 0, crew, registry }
     }
 
@@ -94,8 +77,8 @@ impl StockActor {
             match route {
                 Route::Write { claims, units } => self.write(claims, units, context),
                 Route::Check(commands) => {
-                    let receipt = self.receipt(true, 0, context);
-                    self.crew.checker.send(super::checker::Check { commands, receipt });
+                    let receipt = Some(self.receipt(true, 0, context));
+                    self.crew.checker.send(Group { commands, receipt });
                 }
             }
         }
@@ -108,15 +91,14 @@ impl StockActor {
     }
 
     fn write(&mut self, commands: Vec<PendingCommand>, units: i64, context: &Context<Self>) {
-        let reservation = Some(self.receipt(false, units, context));
+        let receipt = Some(self.receipt(false, units, context));
         let lane = self.lane.unwrap_or_else(|| Lane::of(&self.sku));
-        self.crew.writers.of(lane).send(Group { commands, reservation });
+        self.crew.writers.of(lane).send(Group { commands, receipt });
     }
 
     fn receipt(&mut self, was_check: bool, units: i64, context: &Context<Self>) -> Receipt {
         self.groups_out += 1;
-        let report = Report { was_check, offer: None, units, survivors: Vec::new() };
-        Receipt { sku: self.sku.clone(), actor: context.address(), report: Some(report) }
+        Receipt::new(self.sku.clone(), context.address().recipient(), was_check, units)
     }
 }
 
@@ -139,8 +121,8 @@ impl Handler<Report> for StockActor {
 
     fn handle(&mut self, report: Report, context: &mut Context<Self>) {
         self.groups_out -= 1;
-        self.lane = self.lane.or(report.offer.map(|offer| offer.lane));
-        let offered = report.offer.map(|offer| offer.units);
+        self.lane = self.lane.or(report.supply.map(|supply| supply.lane));
+        let offered = report.supply.map(|supply| supply.units);
         if report.was_check {
             self.gate.checked(offered, report.units);
             if !report.survivors.is_empty() {

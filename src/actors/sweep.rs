@@ -1,19 +1,26 @@
 //! What every replica does by the clock: expire holds, and number events.
 
-use std::{panic::AssertUnwindSafe, time::Duration};
+use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
 use futures_util::{FutureExt, future::join_all};
 use tokio::sync::watch;
 
-use super::{CommandSender, Engine};
+use super::sender::{CommandSender, Limits};
 use crate::{
     domain::{Change, Command, Order, Outcome},
+    metrics::Metrics,
     postgres::{Result, Store},
 };
 
 const PERIOD: Duration = Duration::from_millis(100);
 
-pub fn start(store: Store, engine: Engine, feed_head: watch::Sender<i64>) {
+pub fn start(
+    store: Store,
+    sender: CommandSender,
+    limits: Limits,
+    metrics: Arc<Metrics>,
+    feed_head: watch::Sender<i64>,
+) {
     let numbering = store.clone();
     actix::spawn(repeat("numbering events", async move || {
         let head = numbering.number_events().await?;
@@ -21,8 +28,11 @@ pub fn start(store: Store, engine: Engine, feed_head: watch::Sender<i64>) {
             .send_if_modified(|known| std::mem::replace(known, head.position) != head.position);
         Ok(head.more)
     }));
-    let sender = CommandSender::new(engine.clone());
-    actix::spawn(repeat("expiring holds", async move || expire(&store, &engine, &sender).await));
+    // Half of the permits are always left for callers' own commands.
+    let share = (limits.waiting_changes / 2).max(1);
+    actix::spawn(repeat("expiring holds", async move || {
+        expire(&store, &sender, share, &metrics).await
+    }));
 }
 
 /// Runs `step` for ever, and without a pause while it says that there is more to do.
@@ -42,9 +52,12 @@ async fn repeat(job: &str, step: impl AsyncFn() -> Result<bool>) {
     }
 }
 
-async fn expire(store: &Store, engine: &Engine, sender: &CommandSender) -> Result<bool> {
-    // Half of the room is always left for callers' own commands.
-    let share = (engine.permits.limits.waiting_changes / 2).max(1);
+async fn expire(
+    store: &Store,
+    sender: &CommandSender,
+    share: u32,
+    metrics: &Metrics,
+) -> Result<bool> {
     let (due, more) = store.claim_due_holds(share.min(4096) as i32).await?;
     let mut lag_micros = 0;
     for holds in due.chunks(share as usize) {
@@ -58,7 +71,7 @@ async fn expire(store: &Store, engine: &Engine, sender: &CommandSender) -> Resul
         }
     }
     if !due.is_empty() {
-        engine.metrics.expiry_lag_seconds.observe(lag_micros as f64 / 1e6);
+        metrics.expiry_lag_seconds.observe(lag_micros as f64 / 1e6);
     }
     Ok(more)
 }

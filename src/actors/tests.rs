@@ -6,13 +6,13 @@ use actix::{Context, Handler};
 use serde_json::{from_value, json};
 
 use super::{
-    CommandSender, Engine, checker::Checker, registry::Registry, respawn::message,
-    stock::StockActor, writer::OrderWriter,
+    Engine, checker::Checker, registry::Registry, respawn::message, stock::StockActor,
+    writer::OrderWriter,
 };
 use crate::{
     cli::local::Postgres,
     domain::{Code, Command, Fingerprint, Lane, Outcome, Placement, Verdict},
-    postgres::Store,
+    postgres::{Schema, Store},
     settings::Settings,
 };
 
@@ -71,7 +71,7 @@ fn order(buyer: usize) -> Command {
         payment_reference: None,
         metadata: None,
         from_buyer: false,
-        admitted_to: None,
+        pass: None,
     })
 }
 
@@ -85,13 +85,13 @@ async fn an_actor_that_panics_is_replaced_and_its_callers_are_answered() {
     let postgres = Postgres::launch(home.path(), &[]).unwrap();
     let url = postgres.url("postgres");
     let settings = Settings::load(None, [("DATABASE_URL".into(), url.clone())]).unwrap();
-    let database = settings.database().unwrap();
-    database.migrate().await.unwrap();
-    let store = Store::new(&database, settings.holds, 1, 1);
+    let (database, schema) = (settings.database().unwrap(), Schema::default());
+    schema.install(&database).await.unwrap();
+    let store = Store::new(database, &schema, settings.database, settings.holds);
     store.create_item(&from_value(json!({"sku": SKU, "quantity": 25})).unwrap()).await.unwrap();
-    let engine = Engine::new(database, settings.holds, 2, settings.limits, Arc::default());
+    let engine = Engine::new(&store, 2, settings.limits, Arc::default());
     let thread = engine.start_apart().await;
-    let sender = CommandSender::new(engine.clone());
+    let sender = engine.sender();
     let (blocker, connection) = tokio_postgres::connect(&url, tokio_postgres::NoTls).await.unwrap();
     actix::spawn(connection);
     sender.submit(order(0)).await.unwrap();

@@ -2,13 +2,12 @@
 
 use std::{ops::Deref, sync::Arc};
 
-use postgres_types::{FromSql, ToSql};
 use serde::{Deserialize, Deserializer, de};
 use utoipa::ToSchema;
 
 use super::{
     Buyer, Count, Delta, Fingerprint, HoldSeconds, Id, Item, Key, Label, Metadata, Money, Order,
-    Problem, Quantity, Reference, SaleId, Sku, Units,
+    Problem, Quantity, Reference, SaleId, Sku, Time, Units,
 };
 
 #[derive(Debug, Clone)]
@@ -53,8 +52,16 @@ pub struct Placement {
     pub metadata: Option<Metadata>,
     /// Sent with a buyer token, and so only good for items in a sale and under a buyer limit.
     pub from_buyer: bool,
-    /// The sale for which the buyer has shown a valid pass.
-    pub admitted_to: Option<SaleId>,
+    /// The buyer's pass, if it is genuine and has not lapsed.
+    pub pass: Option<Pass>,
+}
+
+/// Admission to a sale that has a waiting room.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Pass {
+    pub sale: SaleId,
+    /// Also tells it from the buyer's other passes.
+    pub lapses_at: Time,
 }
 
 /// What can happen to an order after it is placed.
@@ -103,19 +110,45 @@ pub enum Adjustment {
         expected_available: Count,
         expected_total: Count,
     },
+    /// At `as_of`, or else now, this many units were not yet sold, held ones included.
+    Count {
+        unsold: Count,
+        as_of: Option<Time>,
+    },
 }
 
 /// A restock that took effect.
-#[derive(Debug, Clone, ToSql, FromSql)]
-#[postgres(name = "restock_record")]
+#[derive(Debug, Clone)]
 pub struct Restock {
     pub id: Id,
     pub sku: Sku,
     pub key: Key,
+    /// The change in the units that exist.
     pub quantity: i64,
-    pub expected_available: Option<i64>,
-    pub expected_total: Option<i64>,
+    pub expected_available: Option<Count>,
+    pub expected_total: Option<Count>,
+    pub set_unsold: Option<Count>,
+    pub as_of: Option<Time>,
     pub reason: Option<Label>,
+}
+
+impl Restock {
+    /// Whether this is what `asked` would have recorded.
+    pub(super) fn answers(&self, asked: Adjustment) -> bool {
+        let expected = self.expected_available.zip(self.expected_total);
+        match asked {
+            Adjustment::Add(delta) => {
+                (self.quantity, expected, self.set_unsold) == (delta.get(), None, None)
+            }
+            Adjustment::Set { available, expected_available, expected_total } => {
+                expected == Some((expected_available, expected_total))
+                    && self.quantity == available.get() - expected_available.get()
+            }
+            Adjustment::Count { unsold, as_of } => {
+                (self.set_unsold, self.as_of) == (Some(unsold), as_of)
+            }
+        }
+    }
 }
 
 /// At least one line, and each SKU once.

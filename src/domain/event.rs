@@ -1,40 +1,47 @@
 //! The journal's entries, as callers read them.
 
-use postgres_types::{FromSql, ToSql};
-use serde::Serialize;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
-use super::{Id, Label, Money, Reference, RefundReason, SaleId, Sku, Time, Units};
+use super::{Count, Id, Label, Money, Reference, RefundReason, SaleId, Sku, Time, Units};
 
-/// The numbers are stored, and must never change.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
-#[repr(u8)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, ToSchema)]
 pub enum EventKind {
     #[serde(rename = "order.held")]
-    Held = 1,
+    Held,
     #[serde(rename = "order.confirmed")]
-    Confirmed = 2,
+    Confirmed,
     #[serde(rename = "order.cancelled")]
-    Cancelled = 3,
+    Cancelled,
     #[serde(rename = "order.expired")]
-    Expired = 4,
+    Expired,
     #[serde(rename = "order.refunded")]
-    Refunded = 5,
+    Refunded,
     #[serde(rename = "payment.refund_due")]
-    RefundDue = 6,
+    RefundDue,
     #[serde(rename = "item.restocked")]
-    Restocked = 7,
+    Restocked,
 }
 
-impl EventKind {
-    pub fn from_stored(number: u8) -> Option<Self> {
-        use EventKind::*;
-        [Held, Confirmed, Cancelled, Expired, Refunded, RefundDue, Restocked]
-            .into_iter()
-            .find(|kind| *kind as u8 == number)
+impl fmt::Display for EventKind {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(out)
     }
 }
 
+/// An event as it is first told. It is stored whole, and so reads the same for ever.
+#[derive(Debug, Clone)]
+pub struct NewEvent {
+    pub kind: EventKind,
+    pub data: EventData,
+    /// A test sale's events are hidden, and deleted with it.
+    pub test_sale: Option<SaleId>,
+}
+
+/// An event of the feed. It passes as it was stored, so its type may be a later release's.
 #[derive(Debug, Clone, Serialize, ToSchema)]
 pub struct Event {
     /// Unique, and also the cursor that resumes after this event.
@@ -42,9 +49,11 @@ pub struct Event {
     #[schema(value_type = String)]
     pub id: i64,
     #[serde(rename = "type")]
-    pub kind: EventKind,
+    #[schema(value_type = EventKind)]
+    pub kind: String,
     pub created_at: Time,
-    pub data: EventData,
+    #[schema(value_type = EventData)]
+    pub data: Box<RawValue>,
 }
 
 fn as_text<S: serde::Serializer>(position: &i64, out: S) -> Result<S::Ok, S::Error> {
@@ -54,13 +63,21 @@ fn as_text<S: serde::Serializer>(position: &i64, out: S) -> Result<S::Ok, S::Err
 #[derive(Debug, Clone, Serialize, ToSchema)]
 #[serde(untagged)]
 pub enum EventData {
-    Order(OrderEvent),
-    Restock { sku: Sku, quantity: i64, reason: Option<Label> },
+    Order {
+        order_id: Id,
+        #[serde(flatten)]
+        details: OrderDetails,
+    },
+    Restock {
+        sku: Sku,
+        /// The change in the units that exist, a new item's first ones included.
+        quantity: i64,
+        reason: Option<Label>,
+    },
 }
 
-#[derive(Debug, Clone, Serialize, ToSchema)]
-pub struct OrderEvent {
-    pub order_id: Id,
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, ToSchema)]
+pub struct OrderDetails {
     pub sale: Option<SaleId>,
     /// The order's lines or, for `order.refunded`, the lines of that refund.
     pub lines: Vec<Units>,
@@ -81,9 +98,8 @@ pub struct OrderEvent {
 }
 
 /// Why an item's counts changed.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, ToSchema, ToSql, FromSql)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
-#[postgres(name = "cause", rename_all = "snake_case")]
 pub enum Cause {
     Created,
     Restocked,
@@ -105,12 +121,18 @@ pub struct StockChange {
     pub available_change: i64,
     pub held_change: i64,
     pub sold_change: i64,
+    pub short_change: i64,
     /// How many orders made this change.
     pub orders: i32,
     /// The first hundred of them. The event feed has them all.
     pub order_ids: Vec<Id>,
     /// The reason given with a restock.
     pub reason: Option<Label>,
+    /// Whether it is a restock that set the count, and did not add or withdraw units.
+    pub stocktake: bool,
+    /// What a stocktake gave as not yet sold, and for what time.
+    pub set_unsold: Option<Count>,
+    pub as_of: Option<Time>,
 }
 
 /// A count that differs from what the orders or the journal add up to.

@@ -1,6 +1,5 @@
 //! Items: their settings, their counts, and whether they can be had.
 
-use postgres_types::{FromSql, ToSql};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -10,8 +9,7 @@ use super::{
 };
 
 /// Always `total = available + held + sold`, and none is negative.
-#[derive(Debug, Clone, PartialEq, Serialize, ToSchema, ToSql, FromSql)]
-#[postgres(name = "item_record")]
+#[derive(Debug, Clone, PartialEq, Serialize, ToSchema)]
 pub struct Item {
     pub sku: Sku,
     pub name: Option<Label>,
@@ -24,6 +22,11 @@ pub struct Item {
     pub available: i64,
     pub held: i64,
     pub sold: i64,
+    /// Units that are promised but, by the last count, do not exist. Any that arrive or come back
+    /// cover these first.
+    pub short: i64,
+    /// The time that the last stocktake was true at.
+    pub counted_at: Option<Time>,
 }
 
 /// Whether stock and capacity leave any units. With `all_held`, some may come back.
@@ -68,7 +71,7 @@ impl Listing<'_> {
     /// Whether nothing would be available even if every hold lapsed.
     pub fn is_sold_out(&self) -> bool {
         let full = |sale: &Sale| sale.capacity.is_some_and(|most| sale.sold >= most.get());
-        self.item.available + self.item.held == 0 || self.sale.is_some_and(full)
+        self.item.unsold() <= 0 || self.sale.is_some_and(full)
     }
 
     pub fn availability(&self) -> Availability {
@@ -120,6 +123,52 @@ impl Listing<'_> {
 }
 
 impl Item {
+    /// The units that exist and are not sold, held ones included. Below zero if more were sold.
+    pub fn unsold(&self) -> i64 {
+        self.available + self.held - self.short
+    }
+
+    /// Changes the units that exist unsold, are held and are sold. The other counts follow.
+    pub(super) fn change_counts(&mut self, unsold: i64, held: i64, sold: i64) {
+        let free = self.unsold() + unsold - (self.held + held);
+        (self.available, self.short) = (free.max(0), (-free).max(0));
+        self.held += held;
+        self.sold += sold;
+        self.total = self.available + self.held + self.sold;
+    }
+
+    /// The settings in which it differs from `other`.
+    pub(super) fn differences(&self, other: &Item) -> Vec<&'static str> {
+        let settings = [
+            ("name", self.name != other.name),
+            ("price", self.price != other.price),
+            ("per_buyer_limit", self.per_buyer_limit != other.per_buyer_limit),
+            ("sale", self.sale != other.sale),
+            ("starts_at", self.starts_at != other.starts_at),
+            ("ends_at", self.ends_at != other.ends_at),
+        ];
+        settings.into_iter().filter_map(|(field, differs)| differs.then_some(field)).collect()
+    }
+
+    /// Refuses times of its own that leave it no moment within those of its sale.
+    pub(super) fn check_opens_in(&self, sale: &Sale) -> Result<(), Problem> {
+        let problem = match (self.starts_at.zip(sale.ends_at), self.ends_at) {
+            (Some((start, end)), _) if start >= end => Problem::invalid(
+                "starts_at",
+                format!("{} would start at {start}, but its sale ends at {end}", self.sku),
+            ),
+            (_, Some(end)) if end <= sale.starts_at => Problem::invalid(
+                "ends_at",
+                format!(
+                    "{} would end at {end}, but its sale starts at {}",
+                    self.sku, sale.starts_at
+                ),
+            ),
+            _ => return Ok(()),
+        };
+        Err(problem.about(&self.sku))
+    }
+
     pub(super) fn check_settings(&self) -> Result<(), Problem> {
         for (field, time) in [("starts_at", self.starts_at), ("ends_at", self.ends_at)] {
             if time.is_some() && self.sale.is_none() {
@@ -149,6 +198,18 @@ pub struct NewItem {
 strictly!(NewItem);
 
 impl NewItem {
+    /// The settings that it gives, for an item that exists.
+    pub(super) fn to_patch(&self) -> ItemPatch {
+        ItemPatch {
+            name: self.name.clone().map(Some),
+            price: self.price.map(Some),
+            per_buyer_limit: self.per_buyer_limit.map(Some),
+            sale: self.sale.clone().map(Some),
+            starts_at: self.starts_at.map(Some),
+            ends_at: self.ends_at.map(Some),
+        }
+    }
+
     pub(super) fn to_item(&self) -> Item {
         let units = self.quantity.map_or(0, Count::get);
         Item {
@@ -163,6 +224,8 @@ impl NewItem {
             available: units,
             held: 0,
             sold: 0,
+            short: 0,
+            counted_at: None,
         }
     }
 }

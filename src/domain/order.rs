@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use postgres_types::{FromSql, ToSql};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -11,7 +10,7 @@ use super::{
     strictly,
 };
 
-#[derive(Debug, Clone, Serialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, ToSchema)]
 pub struct Order {
     pub id: Id,
     pub buyer: Buyer,
@@ -33,9 +32,38 @@ pub struct Order {
     pub payments: Vec<Payment>,
     pub refunds: Vec<Refund>,
     pub metadata: Option<Metadata>,
+    /// Which of the buyer's passes it was placed with.
+    #[serde(skip)]
+    pub pass_lapses_at: Option<Time>,
+    /// What happened to the hold that the other fields do not show, oldest first. Absent if nothing
+    /// did. Only the last 20 extensions are kept.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub history: Vec<HoldChange>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum HoldChange {
+    Extended {
+        at: Time,
+        expires_at: Time,
+    },
+    /// It had expired when a late payment bought it.
+    Expired {
+        at: Time,
+    },
+    /// It was cancelled after it had expired, so no late payment can buy it.
+    Cancelled {
+        at: Time,
+    },
 }
 
 impl Order {
+    pub(super) fn was_cancelled(&self) -> bool {
+        self.status == Status::Cancelled
+            || self.history.iter().any(|change| matches!(change, HoldChange::Cancelled { .. }))
+    }
+
     pub(super) fn cannot(&self, what: &str) -> Problem {
         Code::InvalidTransition
             .because(format!("The order is {}, so it cannot be {what}.", self.status))
@@ -43,9 +71,8 @@ impl Order {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema, ToSql, FromSql)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
-#[postgres(name = "status", rename_all = "snake_case")]
 pub enum Status {
     Held,
     Confirmed,
@@ -54,13 +81,20 @@ pub enum Status {
     Refunded,
 }
 
+impl Status {
+    /// Whether the order gave its units back without being paid for.
+    pub(super) fn is_released(self) -> bool {
+        matches!(self, Self::Cancelled | Self::Expired)
+    }
+}
+
 impl fmt::Display for Status {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(out)
     }
 }
 
-#[derive(Debug, Clone, Serialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, ToSchema)]
 pub struct Line {
     pub sku: Sku,
     pub quantity: Quantity,
@@ -79,17 +113,15 @@ impl Line {
 }
 
 /// Some units of one item.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema, ToSql, FromSql)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(remote = "Self", deny_unknown_fields, expecting = "an object with `sku` and `quantity`")]
-#[postgres(name = "units")]
 pub struct Units {
     pub sku: Sku,
     pub quantity: Quantity,
 }
 strictly!(Units, Serialize);
 
-#[derive(Debug, Clone, Serialize, ToSchema, ToSql, FromSql)]
-#[postgres(name = "payment_record")]
+#[derive(Debug, Clone, PartialEq, Serialize, ToSchema)]
 pub struct Payment {
     pub id: Id,
     pub order_id: Id,
@@ -105,9 +137,8 @@ pub struct Payment {
     pub settlement_reference: Option<Reference>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema, ToSql, FromSql)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
-#[postgres(name = "refund_reason", rename_all = "snake_case")]
 pub enum RefundReason {
     NoStock,
     BuyerLimitReached,
@@ -120,7 +151,7 @@ pub enum RefundReason {
 impl RefundReason {
     pub(super) fn problem(self, status: Status) -> Problem {
         let cause = match self {
-            Self::NoStock => "the hold had expired and its units were gone",
+            Self::NoStock => "the hold's units were gone",
             Self::BuyerLimitReached => "the hold had expired and the buyer had reached a limit",
             Self::SaleChanged => "the hold had expired and an item had moved to another sale",
             Self::TooLate => "the hold had expired too long before",
@@ -135,8 +166,7 @@ impl RefundReason {
     }
 }
 
-#[derive(Debug, Clone, Serialize, ToSchema, ToSql, FromSql)]
-#[postgres(name = "refund_record")]
+#[derive(Debug, Clone, PartialEq, Serialize, ToSchema)]
 pub struct Refund {
     pub id: Id,
     #[serde(skip)]
@@ -151,4 +181,15 @@ pub struct Refund {
     pub amount: Option<Money>,
     pub reference: Option<Reference>,
     pub created_at: Time,
+}
+
+/// A buyer can be erased only when nothing of theirs is open.
+pub fn check_erasable(holds: i64, orders_with_refunds_due: i64) -> Result<(), Problem> {
+    if holds + orders_with_refunds_due == 0 {
+        return Ok(());
+    }
+    Err(Code::InvalidTransition.because(format!(
+        "The buyer has open holds ({holds}) or orders with a refund due \
+         ({orders_with_refunds_due}). Cancel or settle those first."
+    )))
 }

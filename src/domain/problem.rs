@@ -5,7 +5,7 @@ use std::{borrow::Cow, fmt};
 use serde::Serialize;
 use utoipa::{ToSchema, openapi::Type};
 
-use super::{RefundReason, Sku, Status, Time, schema};
+use super::{Id, RefundReason, Sku, Status, Time, schema};
 
 macro_rules! codes {
     ($($variant:ident $name:literal $status:literal $title:literal,)+) => {
@@ -105,6 +105,9 @@ pub struct ProblemDetails {
     /// Redis failed, and not PostgreSQL. Only the metrics tell the two apart.
     #[serde(skip)]
     pub is_from_redis: bool,
+    /// The refund that was recorded before.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refund_id: Option<Id>,
 }
 
 impl Code {
@@ -122,6 +125,7 @@ impl Code {
             order_status: None,
             reason: None,
             is_from_redis: false,
+            refund_id: None,
         }))
     }
 }

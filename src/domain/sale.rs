@@ -1,15 +1,14 @@
 //! Sales: when a group of items may be bought, and how much of it.
 
-use postgres_types::{FromSql, ToSql};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
-    Count, HoldSeconds, Label, Limit, Policy, Problem, SaleId, Time, patch, sent, strictly,
+    Code, Count, HoldSeconds, Item, Label, Limit, Policy, Problem, SaleId, Time, patch, sent,
+    strictly,
 };
 
-#[derive(Debug, Clone, Serialize, ToSchema, ToSql, FromSql)]
-#[postgres(name = "sale_record")]
+#[derive(Debug, Clone, Serialize, ToSchema)]
 #[schema(as = SaleRecord)]
 pub struct Sale {
     pub id: SaleId,
@@ -30,11 +29,8 @@ pub struct Sale {
 }
 
 /// Whether buyers order at once, or need a pass from the waiting room.
-#[derive(
-    Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema, ToSql, FromSql,
-)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(remote = "Self", rename_all = "snake_case")]
-#[postgres(name = "admission", rename_all = "snake_case")]
 pub enum Admission {
     #[default]
     Open,
@@ -80,9 +76,9 @@ impl Sale {
         self.capacity.map_or(i64::MAX, |capacity| (capacity.get() - self.held - self.sold).max(0))
     }
 
-    fn checked(self) -> Result<Self, Problem> {
-        check_window(Some(self.starts_at), self.ends_at)?;
-        Ok(self)
+    pub fn check_deletable(&self) -> Result<(), Problem> {
+        let detail = "Only a test sale can be deleted. End or pause this one instead.";
+        if self.test { Ok(()) } else { Err(Code::InvalidTransition.because(detail)) }
     }
 }
 
@@ -122,7 +118,8 @@ pub struct NewSale {
 impl NewSale {
     pub fn into_sale(self, policy: &Policy) -> Result<Sale, Problem> {
         policy.check_hold(self.hold_seconds)?;
-        Sale {
+        check_window(Some(self.starts_at), self.ends_at)?;
+        Ok(Sale {
             id: self.id,
             name: self.name,
             starts_at: self.starts_at,
@@ -136,13 +133,12 @@ impl NewSale {
             test: self.test,
             held: 0,
             sold: 0,
-        }
-        .checked()
+        })
     }
 }
 
 /// Fields that are left out stay as they are; `null` clears one.
-#[derive(Debug, Default, Deserialize, ToSchema)]
+#[derive(Debug, Default, PartialEq, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SalePatch {
     #[serde(default, deserialize_with = "sent")]
@@ -170,8 +166,16 @@ pub struct SalePatch {
 }
 
 impl SalePatch {
-    pub fn apply(&self, mut sale: Sale, policy: &Policy) -> Result<Sale, Problem> {
+    /// `items` are those of the sale that have times of their own.
+    pub fn apply(
+        &self,
+        before: &Sale,
+        items: &[Item],
+        policy: &Policy,
+        now: Time,
+    ) -> Result<Sale, Problem> {
         policy.check_hold(self.hold_seconds.flatten())?;
+        let mut sale = before.clone();
         patch(&mut sale.name, &self.name);
         patch(&mut sale.starts_at, &self.starts_at);
         patch(&mut sale.ends_at, &self.ends_at);
@@ -181,6 +185,24 @@ impl SalePatch {
         patch(&mut sale.hold_seconds, &self.hold_seconds);
         patch(&mut sale.public, &self.public);
         patch(&mut sale.admission, &self.admission);
-        sale.checked()
+
+        let has_ended = sale.state(now) == SaleState::Ended;
+        let resume = Self { paused: Some(false), ..Self::default() };
+        if has_ended && (before.paused && !sale.paused || *self == resume) {
+            let detail = "The sale has ended, so it cannot be resumed. Give it a later end first.";
+            return Err(Code::SaleEnded.because(detail));
+        }
+        let is_called_off = has_ended && now < sale.starts_at && sale.starts_at == before.starts_at;
+        if (sale.starts_at, sale.ends_at) != (before.starts_at, before.ends_at) && !is_called_off {
+            check_window(Some(sale.starts_at), sale.ends_at)?;
+            let field = if sale.starts_at == before.starts_at { "ends_at" } else { "starts_at" };
+            let could_open = |item: &&Item| !has_ended && item.check_opens_in(before).is_ok();
+            for item in items.iter().filter(could_open) {
+                let name_field =
+                    |problem: Problem| problem.with(|it| it.field = Some(field.into()));
+                item.check_opens_in(&sale).map_err(name_field)?;
+            }
+        }
+        Ok(sale)
     }
 }

@@ -8,6 +8,7 @@ mod crowd;
 mod document;
 mod endpoint;
 mod extract;
+mod order_reader;
 mod reply;
 mod router;
 mod routes;

@@ -11,10 +11,10 @@ use actix_web::{
 use futures_util::TryFutureExt;
 
 use super::{
-    auth::tokens::Tokens, body::BodyBudgets, cors, crowd::WorkerRedis, extract, router,
-    state::State,
+    auth::tokens::Tokens, body::BodyBudgets, cors, crowd::WorkerRedis, extract,
+    order_reader::OrderReader, router, state::State,
 };
-use crate::{actors::CommandSender, domain::Problem, settings::Settings};
+use crate::{domain::Problem, settings::Settings};
 
 /// One for each core but the actors', unless `configured`.
 pub fn workers(configured: u8) -> usize {
@@ -35,7 +35,8 @@ pub fn listen(settings: &Settings, state: State) -> io::Result<(Server, SocketAd
             .app_data(state.clone())
             .app_data(tokens.clone())
             .app_data(budgets.clone())
-            .app_data(Data::new(CommandSender::new(state.engine.clone())))
+            .app_data(Data::new(state.engine.sender()))
+            .app_data(Data::new(OrderReader::start(&state.shop_store)))
             .app_data(Data::new(WorkerRedis::new(&state.crowd)))
             .app_data(PathConfig::default().error_handler(extract::bad_path))
             .configure(|config| router::mount(config, &state))

@@ -9,7 +9,8 @@ use super::crowd::Crowd;
 use crate::{actors::Engine, metrics::Metrics, postgres::Store, settings::Settings};
 
 pub struct State {
-    pub(super) store: Store,
+    pub(super) shop_store: Store,
+    pub(super) operator_store: Store,
     pub(super) engine: Engine,
     pub(super) crowd: Crowd,
     pub(super) metrics: Arc<Metrics>,
@@ -18,7 +19,6 @@ pub struct State {
     pub(super) webhook_endpoints: Vec<String>,
     pub(super) stopping: watch::Receiver<bool>,
     pub(super) long_polls: Semaphore,
-    pub(super) audits: Semaphore,
     pub(super) pings: Semaphore,
 }
 
@@ -32,7 +32,8 @@ impl State {
         stopping: watch::Receiver<bool>,
     ) -> Self {
         Self {
-            store,
+            operator_store: store.for_operators(),
+            shop_store: store,
             engine,
             crowd: crowd,
             metrics,
@@ -40,7 +41,6 @@ impl State {
             webhook_endpoints: settings.webhooks.endpoint_names(),
             stopping,
             long_polls: Semaphore::new(256),
-            audits: Semaphore::new(1),
             pings: Semaphore::new(1),
         }
     }

@@ -24,6 +24,10 @@ pub enum Error {
     Unreachable(String),
     #[error("a commit was sent but not confirmed: {0}")]
     Unconfirmed(String),
+    #[error("the database is out of space: {0}")]
+    OutOfSpace(String),
+    #[error("a later release has changed the schema's rules, so this replica must be replaced")]
+    Retired,
     /// Sending the same again would fail the same way.
     #[error("the database refused a statement: {0}")]
     Fault(String),
@@ -51,6 +55,8 @@ impl From<tokio_postgres::Error> for Error {
         };
         match (state, &state.code()[..2]) {
             (&SqlState::LOCK_NOT_AVAILABLE, _) => Self::Locked,
+            (&SqlState::DISK_FULL, _) => Self::OutOfSpace(message),
+            (&SqlState::INVALID_SCHEMA_NAME, _) => Self::Retired,
             (&SqlState::UNIQUE_VIOLATION, _) | (_, "40") => Self::Conflict(message),
             // Connection, transaction state (read-only too), resources, shutdown and I/O.
             (_, "08" | "25" | "53" | "57" | "58") => Self::Disconnected(message),
@@ -82,7 +88,16 @@ impl From<Error> for Problem {
             Error::Refused(problem) => problem,
             Error::Busy | Error::Conflict(_) => Problem::overloaded(),
             Error::Unconfirmed(_) => Problem::outcome_unknown(),
-            Error::Locked | Error::Disconnected(_) | Error::Unreachable(_) => Code::Unavailable
+            Error::OutOfSpace(_) => {
+                Code::Unavailable.because("The database is out of space. This request did nothing.")
+            }
+            Error::Retired => Code::Unavailable.because(
+                "This replica is too old for the database's schema. This request did nothing.",
+            ),
+            Error::Locked => Code::Unavailable.because(
+                "Another transaction is keeping a lock that this needs. This request did nothing.",
+            ),
+            Error::Disconnected(_) | Error::Unreachable(_) => Code::Unavailable
                 .because("The database is not answering. This request did nothing."),
             Error::Fault(_) => {
                 log::error!("{error}");

@@ -20,7 +20,7 @@ pub use webhooks::{EndpointSettings, WebhookSettings};
 use crate::{
     actors::Limits,
     domain::{Lines, Policy},
-    postgres::Database,
+    postgres::{Database, DatabaseSettings},
     rate_limit::RateLimits,
     redis_link::RedisServer,
     waiting_room::RoomSettings,
@@ -77,13 +77,6 @@ pub struct ServerSettings {
     pub max_connections: NonZeroUsize,
     pub request_timeout_seconds: std::num::NonZeroU16,
     pub drain_delay_seconds: u16,
-}
-
-#[derive(Debug, Clone, Copy, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct DatabaseSettings {
-    pub writers: std::num::NonZeroU8,
-    pub readers: std::num::NonZeroU8,
 }
 
 impl Settings {

@@ -14,7 +14,7 @@ use super::{
     signer::Signer,
 };
 use crate::{
-    domain::{Buyer, Code, Problem, Sale, SaleId, SaleState},
+    domain::{Buyer, Code, Pass, Problem, Sale, SaleId, SaleState},
     metrics::Metrics,
     postgres::{self, Store, StoredDraw},
     redis_link::Redis,
@@ -65,8 +65,8 @@ impl WaitingRooms {
         self.redis.is_some()
     }
 
-    /// The sale that `pass` admits this buyer to, if it is genuine and current.
-    pub fn admitted_to(&self, pass: &str, buyer: &Buyer) -> Option<SaleId> {
+    /// What `pass` says, if it is genuine and current.
+    pub fn admitted_to(&self, pass: &str, buyer: &Buyer) -> Option<Pass> {
         self.signer.admits(pass, buyer, self.clock.now())
     }
 

@@ -5,7 +5,7 @@ use hmac::{Hmac, KeyInit, Mac};
 use sha2::Sha256;
 
 use super::draw::Draw;
-use crate::domain::{Buyer, SaleId, Time};
+use crate::domain::{Buyer, Pass, SaleId, Time};
 
 const TAG_BYTES: usize = 16;
 
@@ -23,14 +23,15 @@ impl Signer {
         BASE64.encode([&tag[..TAG_BYTES], &terms].concat())
     }
 
-    /// The sale that `pass` admits this buyer to, if it is genuine and current.
-    pub fn admits(&self, pass: &str, buyer: &Buyer, now: Time) -> Option<SaleId> {
+    /// What `pass` says, if it is this buyer's, genuine and current.
+    pub fn admits(&self, pass: &str, buyer: &Buyer, now: Time) -> Option<Pass> {
         let bytes = BASE64.decode(pass).ok()?;
         let (tag, terms) = bytes.split_at_checked(TAG_BYTES)?;
         self.mac("pass", buyer, terms).verify_truncated_left(tag).ok()?;
         let (lapses_at, sale) = terms.split_first_chunk()?;
         let sale = str::from_utf8(sale).ok()?.parse().ok()?;
-        (now.micros() < i64::from_be_bytes(*lapses_at)).then_some(sale)
+        let lapses_at = Time::from_micros(i64::from_be_bytes(*lapses_at));
+        (now < lapses_at).then_some(Pass { sale, lapses_at })
     }
 
     /// Proves that `buyer` joined in time for the draw.
@@ -65,7 +66,10 @@ mod tests {
     fn a_pass_is_good_for_one_buyer_until_it_lapses() {
         let (signer, sale, at) = (Signer::new(b"one"), "drop".parse().unwrap(), Time::from_micros);
         let pass = signer.pass(&sale, &buyer("a"), at(100));
-        assert_eq!(signer.admits(&pass, &buyer("a"), at(99)), Some(sale));
+        assert_eq!(
+            signer.admits(&pass, &buyer("a"), at(99)),
+            Some(Pass { sale, lapses_at: at(100) })
+        );
         assert_eq!(signer.admits(&pass, &buyer("a"), at(100)), None);
         assert_eq!(signer.admits(&pass, &buyer("b"), at(99)), None);
         assert_eq!(Signer::new(b"two").admits(&pass, &buyer("a"), at(99)), None);

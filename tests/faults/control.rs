@@ -13,7 +13,8 @@ async fn sabotage(database: &Database, safeguard: &str, instead: &str) {
     let rewrite = format!(
         "DO $do$ DECLARE source text; BEGIN
              FOR source IN SELECT pg_get_functiondef(oid) FROM pg_proc
-                 WHERE pronamespace = 'stockade'::regnamespace AND strpos(prosrc, $${safeguard}$$) > 0
+                 WHERE CASE WHEN pronamespace = (SELECT name FROM stockade.releases)::regnamespace
+                            THEN strpos(pg_get_functiondef(oid), $${safeguard}$$) > 0 END
              LOOP EXECUTE replace(source, $${safeguard}$$, $${instead}$$); END LOOP;
              ASSERT FOUND, 'no function has that safeguard';
          END $do$"
@@ -49,7 +50,7 @@ async fn the_checker_catches_the_lost_orders_of_a_design_that_answers_before_the
     let mut cluster = Cluster::launch(&CARELESS);
     let database = cluster.database();
     let servers = replicas::<2>(&database.url);
-    sabotage(&database, "'synchronous_commit', 'on'", "'synchronous_commit', 'off'").await;
+    sabotage(&database, "'synchronous_commit'::text, 'on'", "'synchronous_commit', 'off'").await;
     let mut load = Load::start(&servers).await;
     database.execute("CHECKPOINT").await;
     for _ in 0..2 {

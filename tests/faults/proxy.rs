@@ -142,8 +142,8 @@ async fn read_message(
 /// Tells a batch's commit from those of reads and sweeps.
 #[derive(Default)]
 struct Session {
-    /// What the client named the statement that records a batch.
-    record: Option<String>,
+    /// What the client named the statements that record a batch.
+    recording: Vec<String>,
     recorded: bool,
 }
 
@@ -152,10 +152,15 @@ impl Session {
         let mut fields = body.split(|&byte| byte == 0).map(String::from_utf8_lossy);
         let [first, second] = [(); 2].map(|()| fields.next().unwrap_or_default());
         match tag {
-            b'P' if second.contains("stockade.record(") => self.record = Some(first.into()),
-            b'B' if self.record.as_deref() == Some(&second) => self.recorded = true,
+            b'P' if [".record(", ".record_if_true("].iter().any(|call| second.contains(call)) => {
+                self.recording.push(first.into())
+            }
+            b'B' if self.recording.iter().any(|name| *name == second) => self.recorded = true,
             b'c' => return Some(Point::MidCopy),
-            b'Q' if first == "COMMIT" && std::mem::take(&mut self.recorded) => {
+            b'Q' if first.contains("COMMIT")
+                && !first.contains("BEGIN")
+                && std::mem::take(&mut self.recorded) =>
+            {
                 return Some(Point::Commit);
             }
             _ => {}

@@ -26,10 +26,11 @@ async fn replicas_can_start_together_on_an_empty_database() {
 }
 
 #[tokio::test]
-async fn a_schema_from_a_newer_release_is_refused() {
+async fn a_schema_from_a_newer_release_is_refused_if_it_has_new_rules() {
     let Shop { database, .. } = Shop::open().await;
     let from_the_future = "INSERT INTO stockade.migrations
-                           SELECT 999, 'future', applied_on, checksum FROM stockade.migrations LIMIT 1";
+                           SELECT 999, 'future', applied_on, checksum FROM stockade.migrations LIMIT 1;
+                           CALL stockade.retire_releases_before(999)";
     database.execute(from_the_future).await;
     let log = refusal(&database.url);
     assert!(log.contains("version 999") && log.contains("newer release"), "{log}");

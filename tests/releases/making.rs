@@ -2,10 +2,7 @@
 
 use std::fs;
 
-use stockade::{
-    cli::local::{Postgres, Redis},
-    domain::EventKind,
-};
+use stockade::cli::local::{Postgres, Redis};
 
 use super::{
     LAPSING, TEST_SALE, UNTOLD, endpoint,
@@ -26,6 +23,7 @@ pub async fn make() -> Fixture {
 
     let mut trader = Trader { shop: Shop { server, database }, questions: Vec::new() };
     trader.catalogue().await;
+    trader.shortfall().await;
     trader.orders().await;
     trader.late_payments().await;
     trader.regular_buyer().await;
@@ -117,6 +115,16 @@ impl Trader {
         ] {
             self.post("/v1/admin/items/SHOE/restock", key, change).await.expect(200);
         }
+    }
+
+    /// Counts fewer units than are held.
+    async fn shortfall(&mut self) {
+        self.shop.add_item("SCARCE", 2, json!({})).await;
+        let held = self.place("c-5", &[("SCARCE", 2)], json!({"hold_seconds": 86_400})).await;
+        let count = json!({"set_unsold": 1, "as_of": held["created_at"]});
+        let item = self.shop.restock("SCARCE", "count", count).await.expect(200);
+        assert_eq!(item["short"], 1);
+        self.act(&held, "cancel", json!({})).await.expect(200);
     }
 
     async fn orders(&mut self) {
@@ -212,6 +220,11 @@ impl Trader {
             assert!(place.expect(200)["ticket"].is_string());
             self.get(&format!("/v1/public/sales/{sale}")).await;
         }
+        self.shop.add_sale("queued", json!({"admission": "queue"})).await;
+        self.shop.add_item("QUEUED", 1, json!({"sale": "queued"})).await;
+        let join = async || self.shop.post("/v1/sales/queued/queue", json!({"buyer": "c-6"})).await;
+        let pass = eventually("a pass", async || join().await.body.get("pass").cloned()).await;
+        self.place("c-6", &[("QUEUED", 1)], json!({"pass": pass, "confirm": true})).await;
     }
 
     /// A dead letter, a delivery between attempts, and an event that no replica has queued.
@@ -239,8 +252,9 @@ impl Trader {
         // No further than its present end, since the running hold will add to it.
         let feed = self.shop.list("/v1/events").await;
         self.get(&format!("/v1/events?limit={}", feed.len())).await;
-        for kind in (0..=u8::MAX).filter_map(EventKind::from_stored) {
-            assert!(feed.iter().any(|event| event["type"] == json!(kind)), "no event is {kind:?}");
+        let document = json!(stockade::http::openapi());
+        for kind in document["components"]["schemas"]["EventKind"]["enum"].as_array().unwrap() {
+            assert!(feed.iter().any(|event| event["type"] == *kind), "no event is {kind}");
         }
         for path in [
             "/v1/sales",

@@ -18,6 +18,8 @@ pub struct Memory {
     /// The events of each order.
     pub events: BTreeMap<Id, Vec<EventKind>>,
     restocks: Vec<Restock>,
+    /// Each movement that a stocktake allows for, with its time.
+    flows: Vec<Flow>,
     tallies: BTreeMap<Scope, i64>,
     deadlines: BTreeMap<Id, Time>,
     journalled: BTreeMap<Sku, [i64; 3]>,
@@ -44,7 +46,12 @@ impl Memory {
         let references =
             orders.clone().flat_map(|order| &order.payments).map(|paid| &paid.reference);
         let restocks = self.restocks.iter().filter(|done| needs.restock_keys.contains(&done.key));
+        let (holdings, tallies) = self.usage(needs);
         let returning = |buyer: &&Buyer| self.orders.values().any(|order| order.buyer == **buyer);
+        let flow = |(sku, &since): (&Sku, &Time)| {
+            let moved = self.flows.iter().filter(|flow| flow.sku == *sku && flow.since > since);
+            Flow { sku: sku.clone(), since, units: moved.map(|flow| flow.units).sum() }
+        };
         Facts {
             now,
             items: items.cloned().collect(),
@@ -58,40 +65,57 @@ impl Memory {
                 .filter(returning)
                 .map(|buyer| Fingerprint::of(buyer, "").buyer)
                 .collect(),
-            usage: self.usage(needs),
+            holdings,
+            tallies,
+            unread_buyers: Vec::new(),
             used_references: references
                 .filter(|used| needs.payment_references.contains(used))
                 .cloned()
                 .collect(),
             restocks: restocks.cloned().collect(),
+            flows: needs.counted_skus.iter().zip(&needs.counted_at).map(flow).collect(),
         }
     }
 
-    /// Only where a limit applies.
-    fn usage(&self, needs: &Needs) -> Vec<Usage> {
+    /// A regular's tallies where a limit applies, and the orders of all for whom that is not enough.
+    fn usage(&self, needs: &Needs) -> (Vec<Holding>, Vec<Tally>) {
         let paying = needs.paying.iter().map(|id| &self.orders[id]);
         let paying =
             paying.flat_map(|order| order.lines.iter().map(|line| (&order.buyer, &line.sku)));
-        let mut usage = Vec::new();
+        let (mut to_read, mut tallies) = (Vec::new(), Vec::new());
         let (buyers, skus): (Vec<Buyer>, Vec<Sku>) =
             (entries(&needs.buyers), entries(&needs.line_skus));
         for (buyer, sku) in buyers.iter().zip(&skus).chain(paying) {
-            let Some(item) = self.items.get(sku) else { continue };
-            let sale_limit = item.sale.as_ref().and_then(|id| self.sales[id].per_buyer_limit);
             let orders = self.orders.values().filter(|order| order.buyer == *buyer).count();
+            if orders <= TALLY_AFTER
+                || needs.pass_holders.contains(&Fingerprint::of(buyer, "").buyer)
+            {
+                to_read.push(buyer);
+            }
+            let Some(item) = self.items.get(sku).filter(|_| orders > TALLY_AFTER) else { continue };
+            let sale_limit = item.sale.as_ref().and_then(|id| self.sales[id].per_buyer_limit);
             for sku in [item.per_buyer_limit.map(|_| Some(sku.clone())), sale_limit.map(|_| None)]
                 .into_iter()
                 .flatten()
             {
-                let scope = (buyer.clone(), item.sale.clone(), sku);
-                let tally = self.tallies.get(&scope).copied();
-                let units = tally.unwrap_or_else(|| self.sum(&scope));
-                let (buyer, sale, sku) = scope;
-                let start_tally = tally.is_none() && orders > TALLY_AFTER;
-                usage.push(Usage { buyer, sale, sku, units, start_tally });
+                let units =
+                    self.tallies.get(&(buyer.clone(), item.sale.clone(), sku.clone())).copied();
+                to_read.extend(units.is_none().then_some(buyer));
+                tallies.push(Tally { buyer: buyer.clone(), sale: item.sale.clone(), sku, units });
             }
         }
-        usage
+        let holding = |order: &Order| Holding {
+            buyer: order.buyer.clone(),
+            sale: order.sale.clone(),
+            status: order.status,
+            pass_lapses_at: order.pass_lapses_at,
+            skus: order.lines.iter().map(|line| line.sku.clone()).collect(),
+            quantities: order.lines.iter().map(|line| line.quantity).collect(),
+            restocked: Some(order.lines.iter().map(|line| line.restocked).collect()),
+            orders: 1,
+        };
+        let read = self.orders.values().filter(|order| to_read.contains(&&order.buyer));
+        (read.map(holding).collect(), tallies)
     }
 
     fn sum(&self, (buyer, sale, sku): &Scope) -> i64 {
@@ -121,13 +145,11 @@ impl Memory {
         for item in changes.created_items.iter().chain(&changes.edited_items) {
             self.items.insert(item.sku.clone(), item.clone());
         }
-        for &Counts { ref id, available, held, sold } in &changes.item_counts {
-            let item = self.items.get_mut(&id.parse().unwrap()).unwrap();
-            *item = Item { total: available + held + sold, available, held, sold, ..item.clone() };
+        for change in &changes.items {
+            change.apply(self.items.get_mut(&change.sku).unwrap());
         }
-        for counts in &changes.sale_counts {
-            let sale = self.sales.get_mut(&counts.id.parse().unwrap()).unwrap();
-            (sale.held, sale.sold) = (counts.held, counts.sold);
+        for change in &changes.sales {
+            change.apply(self.sales.get_mut(&change.id).unwrap());
         }
     }
 
@@ -158,14 +180,18 @@ impl Memory {
             *available += movement.available;
             *held += movement.held;
             *sold += movement.sold;
+            let is_count = |restock: &Restock| {
+                movement.subjects == [restock.id]
+                    && restock.set_unsold.or(restock.expected_total).is_some()
+            };
+            if movement.cause != Cause::Created && !changes.restocks.iter().any(is_count) {
+                let units = movement.available + movement.held - movement.short;
+                self.flows.push(Flow { sku: movement.sku.clone(), since: changes.at, units });
+            }
         }
-        let payments = changes.payments.iter().map(|payment| (payment.id, payment.order_id));
-        let refunds = changes.refunds.iter().map(|refund| (refund.id, refund.order_id));
-        let owners: BTreeMap<_, _> = payments.chain(refunds).collect();
-        for group in &changes.events {
-            for (&kind, subject) in group.kinds.iter().zip(&group.subjects) {
-                let order = *owners.get(subject).unwrap_or(subject);
-                self.events.entry(order).or_default().push(EventKind::from_stored(kind).unwrap());
+        for event in &changes.events {
+            if let EventData::Order { order_id, .. } = event.data {
+                self.events.entry(order_id).or_default().push(event.kind);
             }
         }
     }

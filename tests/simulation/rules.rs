@@ -95,7 +95,7 @@ impl Run {
                 payment_reference: parse(&cart.reference),
                 metadata: None,
                 from_buyer: false,
-                admitted_to: None,
+                pass: None,
             }),
             Step::Change(order, change) => {
                 let change = match change {
@@ -134,7 +134,9 @@ impl Run {
             self.edit(sku, |ledger| ledger.edit_item(&parse(sku), &parse(body)));
         } else if let Step::EditSale(id, _) = step {
             let sale = self.memory.sales.get_mut(&parse(id)).unwrap();
-            *sale = parse::<SalePatch>(body).apply(sale.clone(), &policy(GRACE)).unwrap();
+            *sale = parse::<SalePatch>(body)
+                .apply(sale, &[], &policy(GRACE), Time::from_micros(0))
+                .unwrap();
         }
     }
 
@@ -226,5 +228,5 @@ fn the_rules_agree_with_the_model_on_every_kind_of_verdict() {
 #[test]
 #[should_panic(expected = "the model has")]
 fn the_model_catches_rules_that_are_not_told_of_earlier_orders() {
-    (0..10).for_each(|seed| drop(Run::new(seed, |facts| facts.usage.clear()).play()));
+    (0..10).for_each(|seed| drop(Run::new(seed, |facts| facts.holdings.clear()).play()));
 }

@@ -12,7 +12,7 @@ use serde_json::json;
 use crate::{
     app::{Replica, termination},
     cli::local::{Postgres, Redis, kept_secret},
-    postgres::{self, Store},
+    postgres::{self, Schema, Store},
     settings::{Settings, environment},
 };
 
@@ -60,7 +60,7 @@ pub async fn run(Args { data, serve }: Args) -> Result<()> {
     variables.extend(redis.iter().map(|redis| ("REDIS_URL".into(), redis.url())));
 
     let settings = Settings::load(serve.config.as_deref(), variables)?;
-    let replica = Replica::build(&settings).await?;
+    let replica = Replica::build(&settings, &Schema::default()).await?;
     add_sample(&settings).await?;
     welcome(&settings, &format!("http://{}", replica.address));
     replica.run(stop).await
@@ -70,7 +70,8 @@ async fn add_sample(settings: &Settings) -> Result<()> {
     let price = json!({"amount": 12990, "currency": "USD"});
     let item =
         json!({"sku": SAMPLE_SKU, "name": "Runner, size 42", "quantity": 100, "price": price});
-    let store = Store::new(&settings.database()?, settings.holds, 1, 1);
+    let store =
+        Store::new(settings.database()?, &Schema::default(), settings.database, settings.holds);
     match store.create_item(&serde_json::from_value(item)?).await {
         Ok(_) | Err(postgres::Error::Refused(_)) => Ok(()),
         Err(error) => Err(error.into()),

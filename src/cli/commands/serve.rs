@@ -8,6 +8,7 @@ use serde_json::json;
 use crate::cli::output::Output;
 use crate::{
     app::{Replica, termination},
+    postgres::Schema,
     settings::{Settings, environment},
 };
 
@@ -31,16 +32,18 @@ impl Args {
 pub async fn serve(args: Args) -> Result<()> {
     // First, because a container's first process never gets a signal that it has no handler for.
     let mut stop = pin!(termination()?);
-    let settings = args.settings()?;
+    let (settings, schema) = (args.settings()?, Schema::default());
     tokio::select! {
-        replica = Replica::build(&settings) => replica?.run(stop).await,
+        replica = Replica::build(&settings, &schema) => replica?.run(stop).await,
         // A migration that is under way rolls back.
         () = &mut stop => Ok(()),
     }
 }
 
 pub async fn migrate(args: Args, out: &Output) -> Result<()> {
-    let version = args.settings()?.database()?.migrate().await?;
+    let schema = Schema::default();
+    schema.install(&args.settings()?.database()?).await?;
+    let version = schema.version();
     out.report(&json!({"version": version}), |_| {
         vec![format!("The schema is at version {version}.")]
     })

@@ -1,22 +1,47 @@
-//! Creating, editing and restocking items.
+//! Creating and editing items.
+
+use foldhash::HashMap;
 
 use super::Ledger;
-use crate::domain::{
-    Adjustment, Cause, Code, EventKind, Item, ItemPatch, Lane, MAX_UNITS, NewItem, Outcome,
-    Problem, Restock, Restocking, Sale, Sku, Verdict,
-};
+use crate::domain::{Cause, Code, Item, ItemPatch, NewItem, Problem, Sale, Sku, Time};
+
+/// SKUs that are taken, in any letter case.
+pub struct Spellings(HashMap<String, Sku>);
+
+impl Spellings {
+    /// `stored` need only be those that differ in letter case from the ones to be claimed.
+    pub fn new(stored: Vec<Sku>) -> Self {
+        Self(stored.into_iter().map(|sku| (sku.folded(), sku)).collect())
+    }
+
+    pub fn claim(&mut self, sku: &Sku) -> Result<(), Problem> {
+        let Some(twin) = self.0.insert(sku.folded(), sku.clone()) else { return Ok(()) };
+        let detail = format!("{twin} is already stored or listed, in this or another letter case.");
+        Err(Code::AlreadyExists.because(detail).about(&twin))
+    }
+}
 
 impl Ledger {
     pub fn create_item(&mut self, new: &NewItem) -> Result<Item, Problem> {
+        self.create_counted_item(new, None)
+    }
+
+    pub(super) fn create_counted_item(
+        &mut self,
+        new: &NewItem,
+        counted_at: Option<Time>,
+    ) -> Result<Item, Problem> {
         if self.items.contains_key(&new.sku) {
             return Err(Code::AlreadyExists.because("An item has this SKU.").about(&new.sku));
         }
-        let item = new.to_item();
-        self.sale_of(&item)?;
-        item.check_settings()?;
-        self.journal.supply(&item.sku, Cause::Created, item.available, None);
+        let item = Item { counted_at, ..new.to_item() };
+        self.check_times(&item)?;
+        self.journal.supply(&item.sku, Cause::Created).available = item.available;
         self.journal.created_items.push(item.clone());
         self.items.insert(item.sku.clone(), item.clone());
+        if item.available > 0 {
+            self.announce_restock(&item.sku, item.available, None);
+        }
         Ok(item)
     }
 
@@ -28,12 +53,22 @@ impl Ledger {
         if item.sale != before.sale && (is_test(&item)? || is_test(before)?) {
             return Err(Problem::invalid("sale", "an item cannot move into or out of a test sale"));
         }
-        item.check_settings()?;
+        if (&item.sale, item.starts_at, item.ends_at)
+            != (&before.sale, before.starts_at, before.ends_at)
+        {
+            self.check_times(&item)?;
+        }
         if item != *before {
             self.journal.edited_items.push(item.clone());
             self.items.insert(sku.clone(), item.clone());
         }
         Ok(item)
+    }
+
+    fn check_times(&self, item: &Item) -> Result<(), Problem> {
+        let sale = self.sale_of(item)?;
+        item.check_settings()?;
+        sale.map_or(Ok(()), |sale| item.check_opens_in(sale))
     }
 
     fn sale_of(&self, item: &Item) -> Result<Option<&Sale>, Problem> {
@@ -42,59 +77,4 @@ impl Ledger {
         };
         item.sale.as_ref().map(find).transpose()
     }
-
-    pub(super) fn restock(&mut self, asked: &Restocking) -> Verdict {
-        let mut item = self.item(&asked.sku)?.clone();
-        let (quantity, expected) = match asked.adjustment {
-            Adjustment::Add(delta) => (delta.get(), None),
-            Adjustment::Set { available, expected_available, expected_total } => (
-                available.get() - expected_available.get(),
-                Some((expected_available.get(), expected_total.get())),
-            ),
-        };
-        let key = (asked.sku.clone(), asked.key.clone());
-        if let Some(earlier) = self.restocks.get(&key) {
-            let earlier_expected = earlier.expected_available.zip(earlier.expected_total);
-            if (earlier.quantity, earlier_expected) != (quantity, expected) {
-                let detail = "This key was used for another restock of this item.";
-                return Err(Code::IdempotencyKeyReused.because(detail));
-            }
-            return Ok(Outcome::Item { item: Box::new(item), replayed: true });
-        }
-        check_restock(&item, quantity, expected)?;
-
-        item.available += quantity;
-        item.total += quantity;
-        let restock = Restock {
-            id: self.mint.next(Lane::of(&asked.sku)),
-            sku: asked.sku.clone(),
-            key: asked.key.clone(),
-            quantity,
-            expected_available: expected.map(|(available, _)| available),
-            expected_total: expected.map(|(_, total)| total),
-            reason: asked.reason.clone(),
-        };
-        let test_sale = self.sale_of(&item)?.filter(|sale| sale.test).map(|sale| sale.id.clone());
-        self.journal.supply(&item.sku, Cause::Restocked, quantity, Some(restock.id));
-        self.journal.event(test_sale.as_ref(), EventKind::Restocked, restock.id);
-        self.journal.restocks.push(restock.clone());
-        self.restocks.insert(key, restock);
-        self.items.insert(item.sku.clone(), item.clone());
-        Ok(Outcome::Item { item: Box::new(item), replayed: false })
-    }
-}
-
-fn check_restock(item: &Item, quantity: i64, expected: Option<(i64, i64)>) -> Result<(), Problem> {
-    let Item { available, total, .. } = *item;
-    let problem = if expected.is_some_and(|expected| expected != (available, total)) {
-        Code::StaleCount.because(format!("The counts are now {available} available of {total}."))
-    } else if available + quantity < 0 {
-        Code::InsufficientStock.because(format!("Only {available} can be withdrawn."))
-    } else if total + quantity > MAX_UNITS {
-        let field = if expected.is_some() { "set_available" } else { "quantity" };
-        Problem::invalid(field, format!("would give the item more than {MAX_UNITS} units"))
-    } else {
-        return Ok(());
-    };
-    Err(problem.about(&item.sku).with(|details| details.available = Some(available)))
 }

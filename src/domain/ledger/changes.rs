@@ -3,54 +3,76 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use foldhash::{HashMap, HashSet};
-use postgres_types::ToSql;
 
-use super::{Ledger, Usage};
+use super::usage::Usage;
 use crate::domain::{
-    Cause, EventKind, Fingerprint, Id, Item, Order, Payment, Refund, Restock, SaleId, Sku, Time,
+    Cause, Fingerprint, Id, Item, NewEvent, Order, Payment, Refund, Restock, Sale, SaleId, Sku,
+    Time,
 };
 
 pub type Placed = (Fingerprint, Arc<Order>);
 
-/// Rows with a unique key are sorted by it, so that two batches cannot deadlock on inserting them.
 #[derive(Debug)]
 pub struct Changes {
     pub at: Time,
+    /// With their first counts.
     pub created_items: Vec<Item>,
     pub edited_items: Vec<Item>,
-    pub item_counts: Vec<Counts>,
-    pub sale_counts: Vec<Counts>,
+    pub items: Vec<ItemChange>,
+    pub sales: Vec<SaleChange>,
     pub placed: Vec<Placed>,
     pub changed: Vec<Arc<Order>>,
     pub payments: Vec<Payment>,
     pub refunds: Vec<Refund>,
     pub restocks: Vec<Restock>,
-    /// The whole value of each tally to start, and the change to any other that may exist.
     pub usage: Vec<Usage>,
     pub deadlines: Vec<Deadline>,
     pub movements: Vec<Movement>,
-    pub events: Vec<EventGroup>,
+    /// In the order they happened.
+    pub events: Vec<NewEvent>,
 }
 
-#[derive(Debug, ToSql)]
-#[postgres(name = "counts")]
-pub struct Counts {
-    pub id: String,
+/// What is added to an item's counts, and its `counted_at` from now on.
+#[derive(Debug)]
+pub struct ItemChange {
+    pub sku: Sku,
     pub available: i64,
+    pub held: i64,
+    pub sold: i64,
+    pub short: i64,
+    pub counted_at: Option<Time>,
+}
+
+impl ItemChange {
+    pub fn apply(&self, item: &mut Item) {
+        item.change_counts(self.available + self.held - self.short, self.held, self.sold);
+        item.counted_at = self.counted_at;
+    }
+}
+
+/// What is added to a sale's counts.
+#[derive(Debug)]
+pub struct SaleChange {
+    pub id: SaleId,
     pub held: i64,
     pub sold: i64,
 }
 
-#[derive(Debug, ToSql)]
-#[postgres(name = "deadline")]
+impl SaleChange {
+    pub fn apply(&self, sale: &mut Sale) {
+        sale.held += self.held;
+        sale.sold += self.sold;
+    }
+}
+
+#[derive(Debug)]
 pub struct Deadline {
     pub due_at: Time,
     pub order_ids: Vec<Id>,
 }
 
-/// What one cause did to one item's counts.
-#[derive(Debug, ToSql)]
-#[postgres(name = "movement")]
+/// What one cause added to one item's counts.
+#[derive(Debug)]
 pub struct Movement {
     pub sku: Sku,
     pub sale: Option<SaleId>,
@@ -58,23 +80,26 @@ pub struct Movement {
     pub available: i64,
     pub held: i64,
     pub sold: i64,
+    pub short: i64,
+    /// Orders, or a restock.
     pub subjects: Vec<Id>,
 }
 
 impl Movement {
     fn new(sku: &Sku, sale: Option<&SaleId>, cause: Cause) -> Self {
         let (sku, sale) = (sku.clone(), sale.cloned());
-        Self { sku, sale, cause, available: 0, held: 0, sold: 0, subjects: Vec::new() }
+        Self { sku, sale, cause, available: 0, held: 0, sold: 0, short: 0, subjects: Vec::new() }
     }
-}
 
-/// Events in the order they happened. A test sale's are kept apart, to be hidden and deleted.
-#[derive(Debug, Default, ToSql)]
-#[postgres(name = "event_group")]
-pub struct EventGroup {
-    pub test_sale: Option<SaleId>,
-    pub kinds: Vec<u8>,
-    pub subjects: Vec<Id>,
+    /// Changes the item's counts, as [`Item::change_counts`] does, and notes the difference.
+    pub(super) fn change(&mut self, item: &mut Item, unsold: i64, held: i64, sold: i64) {
+        let (available, short) = (item.available, item.short);
+        item.change_counts(unsold, held, sold);
+        self.available += item.available - available;
+        self.short += item.short - short;
+        self.held += held;
+        self.sold += sold;
+    }
 }
 
 /// Notes changes while a batch is being decided.
@@ -82,15 +107,17 @@ pub struct EventGroup {
 pub(super) struct Journal {
     pub created_items: Vec<Item>,
     pub edited_items: Vec<Item>,
+    /// Items whose `counted_at` has changed.
+    pub counted: Vec<Sku>,
     pub placed: Vec<Placed>,
     pub changed: HashSet<Id>,
     pub payments: Vec<Payment>,
     pub refunds: Vec<Refund>,
     pub restocks: Vec<Restock>,
+    pub events: Vec<NewEvent>,
     deadlines: BTreeMap<Time, Vec<Id>>,
     movements: Vec<Movement>,
     shared_movements: HashMap<(Sku, Option<SaleId>, Cause), usize>,
-    events: BTreeMap<Option<SaleId>, EventGroup>,
 }
 
 impl Journal {
@@ -104,76 +131,70 @@ impl Journal {
         &mut self.movements[index]
     }
 
-    /// Units that came from outside, or left for it.
-    pub fn supply(&mut self, sku: &Sku, cause: Cause, available: i64, restock: Option<Id>) {
-        let subjects = restock.into_iter().collect();
-        self.movements.push(Movement { available, subjects, ..Movement::new(sku, None, cause) });
-    }
-
-    pub fn event(&mut self, test_sale: Option<&SaleId>, kind: EventKind, subject: Id) {
-        let group = self.events.entry(test_sale.cloned()).or_default();
-        group.kinds.push(kind as u8);
-        group.subjects.push(subject);
+    /// A movement of its own, for units that come from outside or leave for it.
+    pub fn supply(&mut self, sku: &Sku, cause: Cause) -> &mut Movement {
+        self.movements.push_mut(Movement::new(sku, None, cause))
     }
 
     pub fn deadline(&mut self, due_at: Time, order: Id) {
         self.deadlines.entry(due_at).or_default().push(order);
     }
-}
 
-impl Ledger {
-    /// Ends the batch. The ledger can still be read, but must decide nothing more.
-    pub fn take_changes(&mut self) -> Changes {
-        let mut journal = std::mem::take(&mut self.journal);
-        journal.placed.sort_unstable_by_key(|(print, _)| *print);
-        journal.payments.sort_unstable_by(|a, b| a.reference.cmp(&b.reference));
-
-        // A new item is stored with its first count.
-        let moved = journal.movements.iter().filter(|movement| movement.cause != Cause::Created);
-        let skus: HashSet<_> = moved.clone().map(|movement| &movement.sku).collect();
-        let sales: HashSet<_> = moved.filter_map(|movement| movement.sale.as_ref()).collect();
-        let item_counts = skus.into_iter().filter_map(|sku| self.items.get(sku)).map(|item| {
-            let Item { available, held, sold, .. } = *item;
-            Counts { id: item.sku.to_string(), available, held, sold }
-        });
-        let sale_counts = sales.into_iter().filter_map(|id| self.sales.get(id)).map(|sale| {
-            Counts { id: sale.id.to_string(), available: 0, held: sale.held, sold: sale.sold }
-        });
-        let deadlines = journal.deadlines.into_iter();
-        let events = journal.events.into_iter();
-
+    pub fn into_changes(
+        self,
+        at: Time,
+        items: &HashMap<Sku, Item>,
+        orders: &HashMap<Id, Arc<Order>>,
+        usage: Vec<Usage>,
+    ) -> Changes {
+        let deadline = |(due_at, order_ids)| Deadline { due_at, order_ids };
         Changes {
-            at: self.now,
-            created_items: journal.created_items,
-            edited_items: journal.edited_items,
-            item_counts: item_counts.collect(),
-            sale_counts: sale_counts.collect(),
-            placed: journal.placed,
-            changed: journal.changed.iter().map(|id| self.orders[id].clone()).collect(),
-            payments: journal.payments,
-            refunds: journal.refunds,
-            restocks: journal.restocks,
-            usage: self.usage_changes(),
-            deadlines: deadlines
-                .map(|(due_at, order_ids)| Deadline { due_at, order_ids })
-                .collect(),
-            movements: journal.movements,
-            events: events.map(|(test_sale, group)| EventGroup { test_sale, ..group }).collect(),
+            at,
+            items: self.item_changes(items),
+            sales: self.sale_changes(),
+            created_items: self.created_items,
+            edited_items: self.edited_items,
+            placed: self.placed,
+            changed: self.changed.iter().map(|id| orders[id].clone()).collect(),
+            payments: self.payments,
+            refunds: self.refunds,
+            restocks: self.restocks,
+            usage,
+            deadlines: self.deadlines.into_iter().map(deadline).collect(),
+            movements: self.movements,
+            events: self.events,
         }
     }
 
-    fn usage_changes(&self) -> Vec<Usage> {
-        let tallies = self.usage.iter().filter(|((buyer, ..), tally)| {
-            tally.start || (tally.change != 0 && self.known_buyers.contains(buyer))
-        });
-        tallies
-            .map(|((buyer, sale, sku), tally)| Usage {
-                buyer: buyer.clone(),
-                sale: sale.clone(),
-                sku: sku.clone(),
-                units: tally.change + if tally.start { tally.before } else { 0 },
-                start_tally: tally.start,
-            })
-            .collect()
+    fn item_changes(&self, items: &HashMap<Sku, Item>) -> Vec<ItemChange> {
+        let unchanged = |sku: &Sku| {
+            let counted_at = items[sku].counted_at;
+            ItemChange { sku: sku.clone(), available: 0, held: 0, sold: 0, short: 0, counted_at }
+        };
+        let mut changes: HashMap<_, _> =
+            self.counted.iter().map(|sku| (sku, unchanged(sku))).collect();
+        for movement in self.movements.iter().filter(|movement| movement.cause != Cause::Created) {
+            let change = changes.entry(&movement.sku).or_insert_with(|| unchanged(&movement.sku));
+            change.available += movement.available;
+            change.held += movement.held;
+            change.sold += movement.sold;
+            change.short += movement.short;
+        }
+        changes.into_values().collect()
+    }
+
+    fn sale_changes(&self) -> Vec<SaleChange> {
+        let mut changes = HashMap::default();
+        for movement in &self.movements {
+            let Some(id) = &movement.sale else { continue };
+            let change = changes.entry(id).or_insert_with(|| SaleChange {
+                id: id.clone(),
+                held: 0,
+                sold: 0,
+            });
+            change.held += movement.held;
+            change.sold += movement.sold;
+        }
+        changes.into_values().collect()
     }
 }

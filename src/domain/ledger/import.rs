@@ -1,13 +1,12 @@
 //! Creating and updating many items at once.
 
-use foldhash::HashMap;
+use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::Ledger;
+use super::{Ledger, Needs, Spellings};
 use crate::domain::{
-    Adjustment, Code, Item, ItemPatch, Key, Label, Needs, NewItem, Problem, Restocking, Sku,
-    at_most, strictly,
+    Adjustment, Count, Key, Label, NewItem, Problem, Restocking, Sku, Time, at_most, strictly,
 };
 
 #[derive(Debug, Deserialize, ToSchema)]
@@ -19,6 +18,8 @@ pub struct Import {
     pub items: Vec<NewItem>,
     #[serde(default)]
     pub counts: CountRule,
+    /// With `set`: when the counts were true. Now, if absent.
+    pub as_of: Option<Time>,
     /// Reports what would happen, and stores nothing.
     #[serde(default)]
     pub dry_run: bool,
@@ -35,7 +36,7 @@ pub enum CountRule {
     Keep,
     /// It is added to the units available.
     Add,
-    /// It becomes the units available. Held and sold units stay as they are.
+    /// It is the units that were not yet sold at `as_of`, held ones included, as in `set_unsold`.
     Set,
 }
 strictly!(CountRule, Serialize);
@@ -57,7 +58,7 @@ pub struct ImportSummary {
     pub created: u32,
     pub updated: u32,
     pub unchanged: u32,
-    /// Entries whose `quantity` is not what the item has available, and was not applied.
+    /// Entries whose `quantity` is not what the item has unsold, and was not applied.
     pub counts_kept: u32,
 }
 
@@ -69,6 +70,8 @@ pub struct ImportChange {
     /// Null for a new item.
     pub available_before: Option<i64>,
     pub available_after: i64,
+    /// The units that are then promised but do not exist.
+    pub short: i64,
     /// The fields that change, such as `price`. Empty for a new item.
     pub settings_changed: Vec<&'static str>,
     pub count_kept: bool,
@@ -84,106 +87,105 @@ impl Import {
     pub const MAX_ITEMS: usize = 200_000;
 
     pub fn needs(&self) -> Needs {
-        let sales: foldhash::HashSet<_> = self.items.iter().flat_map(|item| &item.sale).collect();
+        let sales: HashSet<_> = self.items.iter().flat_map(|item| &item.sale).collect();
+        let counted = self.items.iter().filter(|item| item.quantity.is_some());
+        let (counted_skus, counted_at) =
+            counted.filter_map(|item| Some((item.sku.clone(), self.as_of?))).unzip();
         Needs {
             skus: self.items.iter().map(|item| item.sku.clone()).collect(),
             sales: sales.into_iter().cloned().collect(),
+            counted_skus,
+            counted_at,
             ..Needs::default()
         }
     }
 }
 
 impl Ledger {
-    /// `twins` are the stored SKUs that differ from an entry's only in letter case. `restock_key`
-    /// must be new. If the report has a problem, the caller must discard the ledger's changes.
-    pub fn import(&mut self, import: &Import, twins: &[Sku], restock_key: &Key) -> ImportReport {
-        let mut taken: HashMap<_, _> = twins.iter().map(|sku| (sku.folded(), sku)).collect();
+    /// `restock_key` must be new. If the report has a problem, the caller must discard the ledger's
+    /// changes.
+    pub fn import(
+        &mut self,
+        import: &Import,
+        mut spellings: Spellings,
+        restock_key: &Key,
+    ) -> Result<ImportReport, Problem> {
+        if import.as_of.is_some() && import.counts != CountRule::Set {
+            return Err(Problem::invalid("as_of", "needs `counts` to be `set`"));
+        }
+        import.as_of.map_or(Ok(()), |as_of| self.check_not_future(as_of))?;
         let mut report = ImportReport::default();
         for (index, entry) in import.items.iter().enumerate() {
-            let change = match taken.insert(entry.sku.folded(), &entry.sku) {
-                None => self.import_entry(import, index, restock_key),
-                Some(twin) => Err(Code::AlreadyExists
-                    .because(format!(
-                        "{twin} is already stored or listed, in this or another letter case."
-                    ))
-                    .about(twin)),
-            };
-            match change {
-                Ok(change) => report.add(change),
+            let claimed = spellings.claim(&entry.sku);
+            match claimed.and_then(|()| self.import_entry(import, index, restock_key)) {
+                Ok((change, is_restocked)) => report.add(change, is_restocked),
                 Err(problem) => report.problems.push(ImportProblem { index, problem }),
             }
         }
-        report
+        Ok(report)
     }
 
+    /// Also says whether the units that exist have changed.
     fn import_entry(
         &mut self,
         import: &Import,
         index: usize,
         key: &Key,
-    ) -> Result<ImportChange, Problem> {
+    ) -> Result<(ImportChange, bool), Problem> {
         let entry = &import.items[index];
         let (sku, before) = (&entry.sku, self.items.get(&entry.sku).cloned());
-        let (mut settings_changed, mut count_kept) = (Vec::new(), false);
+        let mut settings_changed = Vec::new();
         if let Some(before) = &before {
-            settings_changed = differences(before, &self.edit_item(sku, &settings_of(entry))?);
-            let listed = entry.quantity.map(|quantity| quantity.get());
-            let delta = match import.counts {
-                CountRule::Add => listed,
-                CountRule::Set | CountRule::Keep => listed.map(|count| count - before.available),
-            };
-            match delta.filter(|delta| *delta != 0) {
-                Some(_) if import.counts == CountRule::Keep => count_kept = true,
-                Some(delta) => {
-                    let delta =
-                        delta.try_into().map_err(|fault| Problem::invalid("quantity", fault))?;
-                    let (key, reason) = (key.clone(), import.reason.clone());
-                    let adjustment = Adjustment::Add(delta);
-                    self.restock(&Restocking { sku: sku.clone(), key, adjustment, reason })?;
-                }
-                None => {}
-            }
+            settings_changed = before.differences(&self.edit_item(sku, &entry.to_patch())?);
+            entry.quantity.map_or(Ok(()), |listed| self.import_count(import, sku, listed, key))?;
         } else {
-            self.create_item(entry)?;
+            let is_count = import.counts == CountRule::Set && entry.quantity.is_some();
+            self.create_counted_item(entry, is_count.then(|| import.as_of.unwrap_or(self.now)))?;
         }
-        Ok(ImportChange {
+        let after = self.item(sku)?;
+        let differs = |listed: Count| listed.get() != after.unsold().max(0);
+        let change = ImportChange {
             index,
             sku: sku.clone(),
-            available_before: before.map(|item| item.available),
-            available_after: self.item(sku)?.available,
+            available_before: before.as_ref().map(|item| item.available),
+            available_after: after.available,
+            short: after.short,
             settings_changed,
-            count_kept,
-        })
+            count_kept: import.counts == CountRule::Keep && entry.quantity.is_some_and(differs),
+        };
+        Ok((change, before.is_none_or(|before| before.unsold() != after.unsold())))
     }
-}
 
-fn settings_of(entry: &NewItem) -> ItemPatch {
-    ItemPatch {
-        name: entry.name.clone().map(Some),
-        price: entry.price.map(Some),
-        per_buyer_limit: entry.per_buyer_limit.map(Some),
-        sale: entry.sale.clone().map(Some),
-        starts_at: entry.starts_at.map(Some),
-        ends_at: entry.ends_at.map(Some),
+    /// A count that changes nothing leaves no restock, since a nightly file is mostly those.
+    fn import_count(
+        &mut self,
+        import: &Import,
+        sku: &Sku,
+        listed: Count,
+        key: &Key,
+    ) -> Result<(), Problem> {
+        let adjustment = match import.counts {
+            CountRule::Keep => return Ok(()),
+            CountRule::Add => Adjustment::Add(listed.into()),
+            CountRule::Set => Adjustment::Count { unsold: listed, as_of: import.as_of },
+        };
+        let quantity = self.quantity_of(sku, adjustment)?;
+        if quantity != 0 {
+            let (key, reason) = (key.clone(), import.reason.clone());
+            self.record_restock(
+                &Restocking { sku: sku.clone(), key, adjustment, reason },
+                quantity,
+            );
+        } else if import.counts == CountRule::Set {
+            self.note_count(sku, import.as_of);
+        }
+        Ok(())
     }
-}
-
-fn differences(before: &Item, after: &Item) -> Vec<&'static str> {
-    let settings = [
-        ("name", before.name != after.name),
-        ("price", before.price != after.price),
-        ("per_buyer_limit", before.per_buyer_limit != after.per_buyer_limit),
-        ("sale", before.sale != after.sale),
-        ("starts_at", before.starts_at != after.starts_at),
-        ("ends_at", before.ends_at != after.ends_at),
-    ];
-    settings.into_iter().filter_map(|(field, differs)| differs.then_some(field)).collect()
 }
 
 impl ImportReport {
-    fn add(&mut self, change: ImportChange) {
-        let changed = !change.settings_changed.is_empty()
-            || change.available_before != Some(change.available_after);
+    fn add(&mut self, change: ImportChange, is_restocked: bool) {
+        let changed = is_restocked || !change.settings_changed.is_empty();
         *match change.available_before {
             None => &mut self.summary.created,
             Some(_) if changed => &mut self.summary.updated,

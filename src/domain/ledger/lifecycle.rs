@@ -4,16 +4,17 @@ use std::sync::Arc;
 
 use super::{Ledger, Pile, place::check_stock};
 use crate::domain::{
-    Cause, Change, Code, Confirmation, EventKind, HoldSeconds, Id, Line, Order, Outcome, Payment,
-    Problem, Reference, RefundReason, Status, Verdict,
+    Cause, Change, Code, Confirmation, EventKind, HoldChange, HoldSeconds, Id, Line, Order,
+    Outcome, Payment, Problem, Reference, RefundReason, Status, Verdict,
 };
+
+const EXTENSIONS_KEPT: usize = 20;
 
 impl Ledger {
     pub(super) fn change(&mut self, id: Id, change: &Change) -> Verdict {
-        let mut shared = self.orders.remove(&id).ok_or_else(|| Problem::not_found("order"))?;
-        let order = Arc::make_mut(&mut shared);
-        let state = |order: &Order| (order.status, order.expires_at, order.refunds.len());
-        let before = state(order);
+        let before = self.order(id)?.clone();
+        let mut after = Order::clone(&before);
+        let order = &mut after;
         let replayed = match change {
             Change::Confirm(confirmation) => self.confirm(order, confirmation),
             Change::Cancel => self.cancel(order).map(|()| false),
@@ -24,11 +25,11 @@ impl Ledger {
                 Ok(false)
             }
         };
-        if state(order) != before {
+        if after != *before {
             self.journal.changed.insert(id);
+            self.orders.insert(id, Arc::new(after));
         }
-        self.orders.insert(id, shared.clone());
-        replayed.map(|replayed| Outcome::Order { order: shared, replayed })
+        replayed.map(|replayed| Outcome::Order { order: self.orders[&id].clone(), replayed })
     }
 
     /// Says whether the payment was a repeat.
@@ -51,17 +52,26 @@ impl Ledger {
 
     fn sell(&mut self, order: &mut Order) -> Result<(), RefundReason> {
         let from = match order.status {
-            Status::Held => Pile::Held,
-            Status::Expired => self.check_retake(order).map(|()| Pile::Available)?,
-            Status::Cancelled => return Err(RefundReason::Cancelled),
+            Status::Held => self.check_units_exist(order).map(|()| Pile::Held)?,
+            Status::Expired if !order.was_cancelled() => {
+                self.check_retake(order).map(|()| Pile::Available)?
+            }
+            Status::Expired | Status::Cancelled => return Err(RefundReason::Cancelled),
             Status::Confirmed | Status::Refunded => return Err(RefundReason::AlreadyPaid),
         };
         order.status = Status::Confirmed;
         order.confirmed_at = Some(self.now);
-        order.closed_at = None;
+        order.history.extend(order.closed_at.take().map(|at| HoldChange::Expired { at }));
         self.shift_all(order, from, Pile::Sold, Cause::Confirmed);
-        self.announce(order, EventKind::Confirmed, order.id);
+        self.announce(order, EventKind::Confirmed);
         Ok(())
+    }
+
+    /// When an item is short, those who pay first get the units that there are.
+    fn check_units_exist(&self, order: &Order) -> Result<(), RefundReason> {
+        let exist =
+            |line: &Line| self.item(&line.sku).is_ok_and(|it| it.unsold() >= line.quantity.get());
+        if order.lines.iter().all(exist) { Ok(()) } else { Err(RefundReason::NoStock) }
     }
 
     /// The sale need not be open: one that is paused or over still takes payments.
@@ -104,7 +114,11 @@ impl Ledger {
             settlement_reference: None,
         };
         if refund_reason.is_some() {
-            self.announce(order, EventKind::RefundDue, payment.id);
+            self.announce_with(order, EventKind::RefundDue, |details| {
+                details.refund_due_id = Some(payment.id);
+                details.payment_reference = Some(reference.clone());
+                details.reason = refund_reason;
+            });
         }
         self.used_references.insert(reference.clone());
         self.journal.payments.push(payment.clone());
@@ -115,6 +129,10 @@ impl Ledger {
         match order.status {
             Status::Held => {
                 self.release(order, Status::Cancelled, Cause::Cancelled, EventKind::Cancelled);
+                Ok(())
+            }
+            Status::Expired if !order.was_cancelled() => {
+                order.history.push(HoldChange::Cancelled { at: self.now });
                 Ok(())
             }
             Status::Cancelled | Status::Expired => Ok(()),
@@ -132,6 +150,9 @@ impl Ledger {
         if Some(asked) > order.expires_at {
             order.expires_at = Some(asked);
             self.journal.deadline(asked, order.id);
+            // A hold's history has nothing else in it.
+            order.history.drain(..order.history.len().saturating_sub(EXTENSIONS_KEPT - 1));
+            order.history.push(HoldChange::Extended { at: self.now, expires_at: asked });
         }
         Ok(())
     }
@@ -146,7 +167,8 @@ impl Ledger {
         order.status = status;
         order.closed_at = Some(self.now);
         self.shift_all(order, Pile::Held, Pile::Available, cause);
-        self.announce(order, event, order.id);
+        self.announce(order, event);
+        self.usages.spend_pass(&order.buyer, order.sale.as_ref(), order.pass_lapses_at);
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Ledger, Pile};
 use crate::domain::{
-    Admission, Buyer, Cause, Code, EventKind, Limit, Line, Listing, Money, Order, Outcome,
+    Admission, Buyer, Cause, Code, EventKind, Limit, Line, Listing, Money, Order, Outcome, Pass,
     Placement, Problem, Status, Units, Verdict,
 };
 
@@ -49,6 +49,7 @@ impl Ledger {
         let mut order = Order {
             lines: lines.collect(),
             sale: first.item.sale.clone(),
+            pass_lapses_at: pass_for(placement, &first).map(|pass| pass.lapses_at),
             id: self.mint.next(lane),
             buyer: placement.buyer.clone(),
             key: Some(placement.key.clone()),
@@ -62,9 +63,10 @@ impl Ledger {
             payments: Vec::new(),
             refunds: Vec::new(),
             metadata: placement.metadata.clone(),
+            history: Vec::new(),
         };
         self.shift_all(&order, Pile::Available, pile, Cause::Placed);
-        self.announce(&order, event, order.id);
+        self.announce(&order, event);
         if let Some(expires_at) = order.expires_at {
             self.journal.deadline(expires_at, order.id);
         }
@@ -74,7 +76,7 @@ impl Ledger {
 
         let order = Arc::new(order);
         if self.returning_buyers.contains(&placement.fingerprint.buyer) {
-            self.known_buyers.insert(placement.buyer.clone());
+            self.usages.note_earlier_buyer(&placement.buyer);
         }
         self.keys.insert(placement.fingerprint, order.id);
         self.orders.insert(order.id, order.clone());
@@ -101,7 +103,7 @@ impl Ledger {
             placement.lines.iter().try_for_each(|line| self.check_token_covers(&line.sku))?;
         }
         wanted.iter().try_for_each(|(listing, _)| listing.check_open(self.now))?;
-        check_admission(placement, &wanted[0].0)?;
+        self.check_admission(placement, &wanted[0].0)?;
         self.check_limits(&placement.buyer, &wanted)?;
         check_stock(&wanted)?;
         if let Some(reference) = &placement.payment_reference {
@@ -116,13 +118,30 @@ impl Ledger {
         };
         let order = &self.orders[id];
         let sold_at_once = order.expires_at.is_none();
+        let paid_with =
+            order.payments.iter().find(|paid| sold_at_once && paid.refund_reason.is_none());
         if placement.confirm == sold_at_once
+            && placement.payment_reference.as_ref() == paid_with.map(|paid| &paid.reference)
             && placement.lines.same_as(order.lines.iter().map(Line::units))
         {
             return Ok(Some(order));
         }
         Err(Code::IdempotencyKeyReused
-            .because("This buyer has used this key for an order with other lines or `confirm`."))
+            .because("This buyer has used this key for an order with other lines, `confirm` or `payment_reference`."))
+    }
+
+    fn check_admission(&self, placement: &Placement, listing: &Listing) -> Result<(), Problem> {
+        if listing.sale.is_none_or(|sale| sale.admission != Admission::Queue) {
+            return Ok(());
+        }
+        let detail = match pass_for(placement, listing) {
+            None => "This sale needs a current `pass` from its waiting room, for this buyer.",
+            Some(pass) if self.usages.is_spent(&placement.buyer, pass) => {
+                "An order placed with this pass was cancelled or expired. Join the line again."
+            }
+            Some(_) => return Ok(()),
+        };
+        Err(Code::NotAdmitted.because(detail))
     }
 
     pub(super) fn look_up(&self, lines: &[Units]) -> Result<Vec<Wanted<'_>>, Problem> {
@@ -135,7 +154,7 @@ impl Ledger {
 
     pub(super) fn check_limits(&self, buyer: &Buyer, wanted: &[Wanted]) -> Result<(), Problem> {
         let check = |limit: Option<Limit>, sale, sku, quantity, what| match limit {
-            Some(limit) if self.used(buyer, sale, sku) + quantity > limit.get() => {
+            Some(limit) if self.usages.used(buyer, sale, sku) + quantity > limit.get() => {
                 let detail = format!("A buyer may have at most {} of this {what}.", limit.get());
                 Err(Code::BuyerLimitReached.because(detail))
             }
@@ -160,11 +179,6 @@ pub(super) fn check_stock(wanted: &[Wanted]) -> Result<(), Problem> {
     Ok(())
 }
 
-fn check_admission(placement: &Placement, listing: &Listing) -> Result<(), Problem> {
-    let queued = listing.sale.is_some_and(|sale| sale.admission == Admission::Queue);
-    if queued && placement.admitted_to != listing.item.sale {
-        let detail = "This sale needs a current `pass` from its waiting room, for this buyer.";
-        return Err(Code::NotAdmitted.because(detail));
-    }
-    Ok(())
+fn pass_for<'a>(placement: &'a Placement, listing: &Listing) -> Option<&'a Pass> {
+    placement.pass.as_ref().filter(|pass| listing.item.sale.as_ref() == Some(&pass.sale))
 }

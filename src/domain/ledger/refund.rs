@@ -17,13 +17,14 @@ impl Ledger {
         {
             return check_repeat(earlier, asked).map(|()| true);
         }
-        if order.status != Status::Confirmed {
-            return Err(order.cannot("refunded"));
-        }
         let lines = match &asked.lines {
             Some(lines) => lines.to_vec(),
             None => order.lines.iter().filter_map(remainder).collect(),
         };
+        check_not_recorded(order, asked, &lines)?;
+        if order.status != Status::Confirmed {
+            return Err(order.cannot("refunded"));
+        }
         let places: Vec<_> =
             lines.iter().map(|units| locate(order, units)).collect::<Result<_, _>>()?;
         let prices = places.iter().map(|&place| order.lines[place].unit_price);
@@ -52,7 +53,10 @@ impl Ledger {
             reference: asked.reference.clone(),
             created_at: self.now,
         };
-        self.announce(order, EventKind::Refunded, refund.id);
+        self.announce_with(order, EventKind::Refunded, |details| {
+            (details.lines, details.amount) = (refund.lines.clone(), refund.amount);
+            (details.refund_id, details.restock) = (Some(refund.id), Some(refund.restock));
+        });
         self.journal.refunds.push(refund.clone());
         order.refunds.push(refund);
         Ok(false)
@@ -80,13 +84,33 @@ fn locate(order: &Order, units: &Units) -> Result<usize, Problem> {
     }
 }
 
-fn check_repeat(earlier: &Refund, asked: &Refunding) -> Result<(), Problem> {
-    let same_lines = match &asked.lines {
+fn has_same_lines(earlier: &Refund, asked: &Refunding) -> bool {
+    match &asked.lines {
         Some(lines) => lines.same_as(earlier.lines.iter().cloned()),
         None => earlier.remainder,
-    };
-    if same_lines && earlier.restock == asked.restock {
+    }
+}
+
+fn check_repeat(earlier: &Refund, asked: &Refunding) -> Result<(), Problem> {
+    if has_same_lines(earlier, asked)
+        && (earlier.restock, &earlier.reference) == (asked.restock, &asked.reference)
+    {
         return Ok(());
     }
     Err(Code::IdempotencyKeyReused.because("This key was used for another refund of this order."))
+}
+
+/// One refund at the provider may be recorded in parts, but no part twice. `lines` are what is
+/// asked for, written out.
+fn check_not_recorded(order: &Order, asked: &Refunding, lines: &[Units]) -> Result<(), Problem> {
+    let is_same = |earlier: &&Refund| {
+        let same_units =
+            earlier.lines.len() == lines.len() && lines.iter().all(|it| earlier.lines.contains(it));
+        earlier.reference.is_some()
+            && earlier.reference == asked.reference
+            && (same_units || has_same_lines(earlier, asked))
+    };
+    let Some(first) = order.refunds.iter().find(is_same) else { return Ok(()) };
+    let detail = format!("Refund {} has this reference and these lines already.", first.id);
+    Err(Code::AlreadyExists.because(detail).with(|details| details.refund_id = Some(first.id)))
 }

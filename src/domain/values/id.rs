@@ -6,12 +6,12 @@ use serde::{Serialize, Serializer};
 use utoipa::openapi::Type;
 use uuid::Uuid;
 
-use super::{Time, deserialize_from_str, schema, stored_as};
+use super::{Time, deserialize_from_str, schema};
 
 /// From the top: 56 bits of microseconds, 40 drawn for the batch, 24 counted within it and 8 of
-/// lane. Ids therefore sort by age, and say which writer should take the commands that follow.
+/// lane. Ids therefore sort by age, and say which lock the commands that follow will need.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Id(u128);
+pub struct Id(pub(crate) u128);
 
 impl Id {
     pub const MAX: Self = Self(u128::MAX);
@@ -30,18 +30,14 @@ impl Id {
     }
 }
 
-/// Commands that need the same lock share a lane, and so a writer and its batches.
+/// Commands that need the same lock share a lane.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Lane(u8);
+pub struct Lane(pub u8);
 
 impl Lane {
     /// The lane of a sale, or of an item that is in none. The same on every replica and release.
     pub fn of(name: &str) -> Self {
         Self(name.bytes().fold(0, |hash: u8, byte| hash.wrapping_mul(31).wrapping_add(byte)))
-    }
-
-    pub fn among(self, writers: usize) -> usize {
-        usize::from(self.0) % writers
     }
 }
 
@@ -95,5 +91,4 @@ impl Serialize for Id {
 }
 
 deserialize_from_str!(Id);
-stored_as!(Id, Uuid, |id| Uuid::from_u128(id.0), |id| Some(Id(id.as_u128())));
 schema!(Id, |id| id.schema_type(Type::String).pattern(Some("^[0-9a-f]{32}$")));

@@ -33,47 +33,6 @@ macro_rules! schema {
 }
 pub(super) use schema;
 
-/// Stores a type in PostgreSQL as another one.
-macro_rules! stored_as {
-    ($name:ident, $stored:ty, $to:expr, $from:expr) => {
-        impl postgres_types::ToSql for $name {
-            fn to_sql(
-                &self,
-                column: &postgres_types::Type,
-                out: &mut bytes::BytesMut,
-            ) -> Result<postgres_types::IsNull, Box<dyn std::error::Error + Sync + Send>> {
-                fn convert<'a>(value: &'a $name) -> $stored {
-                    let to: fn(&'a $name) -> $stored = $to;
-                    to(value)
-                }
-                convert(self).to_sql(column, out)
-            }
-
-            fn accepts(column: &postgres_types::Type) -> bool {
-                <$name as postgres_types::FromSql>::accepts(column)
-            }
-
-            postgres_types::to_sql_checked!();
-        }
-
-        impl<'a> postgres_types::FromSql<'a> for $name {
-            fn from_sql(
-                column: &postgres_types::Type,
-                raw: &'a [u8],
-            ) -> Result<Self, Box<dyn std::error::Error + Sync + Send>> {
-                let from: fn($stored) -> Option<$name> = $from;
-                from(<$stored>::from_sql(column, raw)?)
-                    .ok_or_else(|| concat!("not a valid ", stringify!($name)).into())
-            }
-
-            fn accepts(column: &postgres_types::Type) -> bool {
-                <$stored as postgres_types::FromSql>::accepts(column)
-            }
-        }
-    };
-}
-use stored_as;
-
 /// Reads a type from a JSON or query string through its `FromStr`.
 macro_rules! deserialize_from_str {
     ($name:ident) => {

@@ -2,15 +2,13 @@
 
 use std::{fmt, str::FromStr};
 
-use postgres_types::{FromSql, ToSql};
 use serde::{Deserialize, Serialize, Serializer};
 use utoipa::{ToSchema, openapi::Type};
 
-use super::{Amount, deserialize_from_str, schema, stored_as, strictly};
+use super::{Amount, deserialize_from_str, schema, strictly};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema, ToSql, FromSql)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(remote = "Self", deny_unknown_fields, expecting = "an object with `amount` and `currency`")]
-#[postgres(name = "price")]
 pub struct Money {
     pub amount: Amount,
     pub currency: Currency,
@@ -46,7 +44,7 @@ impl fmt::Display for Money {
 
 /// An ISO 4217 code. Only input is checked against the standard, so that stored orders outlive
 /// their currency.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Currency([u8; 3]);
 
 impl Currency {
@@ -54,7 +52,7 @@ impl Currency {
         str::from_utf8(&self.0).unwrap_or_default()
     }
 
-    fn from_code(code: &str) -> Option<Self> {
+    pub(crate) fn from_code(code: &str) -> Option<Self> {
         code.as_bytes().try_into().ok().map(Self)
     }
 }
@@ -76,7 +74,6 @@ impl Serialize for Currency {
 }
 
 deserialize_from_str!(Currency);
-stored_as!(Currency, &'a str, Currency::code, Currency::from_code);
 schema!(Currency, |code| code
     .schema_type(Type::String)
     .pattern(Some("^[A-Za-z]{3}$"))

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Deserializer, Serialize, de};
 use utoipa::openapi::Type;
 
-use super::{schema, stored_as};
+use super::schema;
 
 /// The most units that an item can have.
 pub const MAX_UNITS: i64 = 1_000_000_000_000;
@@ -13,8 +13,8 @@ pub const MAX_UNITS: i64 = 1_000_000_000_000;
 macro_rules! number {
     ($(#[doc = $doc:literal])+ $name:ident, $least:expr, $most:expr) => {
         $(#[doc = $doc])+
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-        pub struct $name(i64);
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+        pub struct $name(pub(crate) i64);
 
         impl $name {
             pub const MAX: i64 = $most;
@@ -39,7 +39,6 @@ macro_rules! number {
             }
         }
 
-        stored_as!($name, i64, |number| number.0, |number| Some($name(number)));
         schema!($name, |number| number
             .schema_type(Type::Integer)
             .minimum(Some($name::RANGE.0))
@@ -79,6 +78,12 @@ number! {
 number! {
     /// How long to wait for something to happen.
     WaitSeconds, 0, 60
+}
+
+impl From<Count> for Delta {
+    fn from(count: Count) -> Self {
+        Self(count.0)
+    }
 }
 
 impl Default for PageSize {

@@ -7,13 +7,13 @@ use serde_json::{Value, value::RawValue};
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 use utoipa::openapi::Type;
 
-use super::{deserialize_from_str, schema, stored_as};
+use super::{deserialize_from_str, schema};
 
 macro_rules! text {
     ($(#[doc = $doc:literal])+ $name:ident, $clean:ident, $least:literal..=$most:literal) => {
         $(#[doc = $doc])+
         #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-        pub struct $name(Arc<str>);
+        pub struct $name(pub(crate) Arc<str>);
 
         impl FromStr for $name {
             type Err = String;
@@ -44,7 +44,6 @@ macro_rules! text {
         }
 
         deserialize_from_str!($name);
-        stored_as!($name, &'a str, |text| &*text.0, |text| Some($name(text.into())));
         schema!($name, |text| text
             .schema_type(Type::String)
             .min_length(Some($least))
@@ -126,7 +125,7 @@ impl<T: FromStr<Err: fmt::Display>> de::Visitor<'_> for Parse<T> {
 
 /// The shop's own JSON object, kept exactly as it was sent.
 #[derive(Debug, Clone, Serialize)]
-pub struct Metadata(Arc<RawValue>);
+pub struct Metadata(pub(crate) Arc<RawValue>);
 
 impl Metadata {
     pub const MAX_BYTES: usize = 4096;
@@ -170,9 +169,12 @@ impl<'de> Deserialize<'de> for Metadata {
     }
 }
 
-stored_as!(Metadata, &'a str, |metadata| metadata.0.get(), |json| {
-    Some(Metadata(RawValue::from_string(json.into()).ok()?.into()))
-});
+impl PartialEq for Metadata {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.get() == other.0.get()
+    }
+}
+
 schema!(Metadata, |object| object
     .schema_type(Type::Object)
     .description(Some("The shop's own data: at most 4 KiB, nested at most 32 deep.")));

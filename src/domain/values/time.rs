@@ -1,12 +1,12 @@
 //! Instants, as precise as PostgreSQL keeps them.
 
-use std::{fmt, str::FromStr, time::SystemTime};
+use std::{fmt, str::FromStr};
 
 use jiff::Timestamp;
 use serde::{Serialize, Serializer};
 use utoipa::openapi::{KnownFormat, SchemaFormat, Type};
 
-use super::{deserialize_from_str, schema, stored_as};
+use super::{deserialize_from_str, schema};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Time(Timestamp);
@@ -56,9 +56,6 @@ impl Serialize for Time {
 }
 
 deserialize_from_str!(Time);
-stored_as!(Time, SystemTime, |time| time.0.try_into().unwrap_or(SystemTime::UNIX_EPOCH), |time| {
-    time.try_into().ok().map(Time)
-});
 schema!(Time, |time| time
     .schema_type(Type::String)
     .format(Some(SchemaFormat::KnownFormat(KnownFormat::DateTime)))

@@ -10,8 +10,7 @@ use jsonwebtoken::{
 use serde::{Deserialize, de::IgnoredAny};
 
 use crate::{
-    domain::{Buyer, Code, Id, Needs, Order, Outcome, Problem, Sku, Verdict},
-    postgres::Store,
+    domain::{Buyer, Code, Id, Ledger, Order, Outcome, Problem, Sku, Verdict},
     settings::Secrets,
 };
 
@@ -112,18 +111,22 @@ impl BuyerToken {
     }
 
     /// An order that it may read and cancel. Another buyer's is answered as one that does not exist.
-    pub async fn order(&self, id: Id, store: &Store) -> Result<Order, Problem> {
-        let order = store.order(id).await?;
+    pub fn order(&self, id: Id, ledger: &Ledger) -> Result<Arc<Order>, Problem> {
+        let order = ledger.order(id)?;
         if order.buyer != self.buyer {
             return Err(Problem::not_found("order"));
         }
-        let skus: Vec<_> = order.lines.iter().map(|line| line.sku.clone()).collect();
-        skus.iter().try_for_each(|sku| self.check_sku(sku))?;
-        store
-            .snapshot(&Needs { skus, ..Needs::default() })
-            .await?
-            .check_token_covers_order(&order)?;
-        Ok(Order { metadata: None, ..order })
+        order.lines.iter().try_for_each(|line| self.check_sku(&line.sku))?;
+        ledger.check_token_covers_order(order)?;
+        let mut order = order.clone();
+        hide_metadata(&mut order);
+        Ok(order)
+    }
+}
+
+fn hide_metadata(order: &mut Arc<Order>) {
+    if order.metadata.is_some() {
+        Arc::make_mut(order).metadata = None;
     }
 }
 
@@ -131,10 +134,8 @@ impl BuyerToken {
 pub fn redact(verdict: Verdict) -> Verdict {
     let mut outcome =
         verdict.map_err(|problem| problem.with(|details| details.available = None))?;
-    if let Outcome::Order { order, .. } = &mut outcome
-        && order.metadata.is_some()
-    {
-        Arc::make_mut(order).metadata = None;
+    if let Outcome::Order { order, .. } = &mut outcome {
+        hide_metadata(order);
     }
     Ok(outcome)
 }

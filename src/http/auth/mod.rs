@@ -15,6 +15,7 @@ use self::{
 use super::{State, crowd::WorkerRedis};
 use crate::{
     domain::{Buyer, Code, Problem},
+    postgres::Store,
     rate_limit::{Decision, Subject},
 };
 
@@ -28,14 +29,17 @@ pub type ShopOrBuyer = Caller<{ ADMIN | SHOP | BUYER }>;
 pub type ReaderOrBuyer = Caller<{ ADMIN | SHOP | VIEWER | BUYER }>;
 
 /// Proof that the caller has one of the `ALLOWED` roles.
-pub struct Role<const ALLOWED: u8>;
+pub struct Role<const ALLOWED: u8> {
+    pub store: Store,
+}
 
 impl<const ALLOWED: u8> FromRequest for Role<ALLOWED> {
     type Error = Problem;
     type Future = Ready<Result<Self, Problem>>;
 
     fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
-        ready(Caller::<ALLOWED>::identify(request).map(|_| Self))
+        let caller = Caller::<ALLOWED>::identify(request);
+        ready(caller.map(|caller| Self { store: caller.store(State::of(request)).clone() }))
     }
 }
 
@@ -57,6 +61,15 @@ impl<const ALLOWED: u8> Caller<ALLOWED> {
     /// The buyer token, if that is what was sent.
     pub fn token(&self) -> Option<&BuyerToken> {
         self.token.as_ref()
+    }
+
+    pub fn is_operator(&self) -> bool {
+        self.role & (ADMIN | VIEWER) != 0
+    }
+
+    /// Operators have connections of their own, which no flood of other requests can use up.
+    pub fn store<'a>(&self, state: &'a State) -> &'a Store {
+        if self.is_operator() { &state.operator_store } else { &state.shop_store }
     }
 
     pub fn is_viewer(&self) -> bool {

@@ -30,8 +30,8 @@ struct Erased {
 /// and money stay. Refused with `invalid_transition` while the buyer has a hold or a refund due.
 #[utoipa::path(post, path = "/v1/admin/buyers/erase", tag = "operations", request_body = Erasure,
     responses((status = 200, description = "Erased.", body = Erased)))]
-pub async fn erase_buyer(_: Admin, Json(erasure): Json<Erasure>, state: Data<State>) -> Reply {
+pub async fn erase_buyer(caller: Admin, Json(erasure): Json<Erasure>, state: Data<State>) -> Reply {
     let Erasure { buyer } = erasure;
-    let orders = state.crowd.erase_with(&buyer, state.store.erase_buyer(&buyer)).await?;
+    let orders = state.crowd.erase_with(&buyer, caller.store.erase_buyer(&buyer)).await?;
     reply::ok(&Erased { orders })
 }

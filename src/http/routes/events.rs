@@ -41,18 +41,22 @@ struct EventPage {
 /// No gaps, no repeats, and each order's events in order, whichever replica is asked.
 #[utoipa::path(get, path = "/v1/events", tag = "events", params(EventQuery),
     responses((status = 200, description = "Oldest first.", body = EventPage)))]
-pub async fn list_events(_: Reader, Query(query): Query<EventQuery>, state: Data<State>) -> Reply {
+pub async fn list_events(
+    caller: Reader,
+    Query(query): Query<EventQuery>,
+    state: Data<State>,
+) -> Reply {
     let wait = Duration::from_secs(query.wait.map_or(0, WaitSeconds::get) as u64);
     let (until, limit) = (Instant::now() + wait, query.limit.unwrap_or_default().get());
     let mut after = query.after.unwrap_or(0).try_into().unwrap_or(i64::MAX);
     let (mut feed_head, mut stopping) = (state.engine.feed_head(), state.stopping.clone());
     loop {
-        let head = state.store.number_events().await?;
+        let head = caller.store.number_events().await?;
         if after > head.position {
             let fault = "is past the end of the feed; was the database restored from a backup?";
             return Err(Problem::invalid("after", fault));
         }
-        let data = state.store.events(after, limit, query.test == Some(true)).await?;
+        let data = caller.store.events(after, limit, query.test == Some(true)).await?;
         after = data.last().map_or(head.position, |last| last.id);
         if !data.is_empty() || Instant::now() >= until || state.is_stopping() {
             return reply::ok(&EventPage { data, next: after.to_string() });

@@ -4,7 +4,7 @@ use actix_web::{HttpResponse, web::Data};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use crate::domain::{Code, Finding, Problem, SaleId};
+use crate::domain::{Code, Finding, SaleId};
 use crate::http::{
     State,
     auth::{Inspector, Scraper},
@@ -34,9 +34,9 @@ pub async fn readiness(state: Data<State>) -> Reply {
     if state.is_stopping() {
         return Err(Code::Unavailable.because("This replica is stopping."));
     }
-    // One at a time: anyone may call this, and operators' edits share its connections.
+    // One at a time: anyone may call this, and orders share its connections.
     let _turn = state.pings.acquire().await;
-    state.store.ping().await?;
+    state.shop_store.check_ready().await?;
     liveness(state.clone()).await
 }
 
@@ -73,12 +73,10 @@ pub struct AuditQuery {
 /// during a sale.
 #[utoipa::path(get, path = "/v1/admin/audit", tag = "operations", params(AuditQuery),
     responses((status = 200, description = "What disagrees.", body = Audit)))]
-pub async fn audit(_: Inspector, Query(query): Query<AuditQuery>, state: Data<State>) -> Reply {
-    let turn = tokio::time::timeout(state.deadline, state.audits.acquire()).await;
-    let _turn = turn.map_err(|_| Problem::overloaded())?;
+pub async fn audit(caller: Inspector, Query(query): Query<AuditQuery>) -> Reply {
     let findings = match &query.test_sale {
-        None => state.store.audit().await?,
-        Some(sale) => state.store.audit_test_sale(sale).await?,
+        None => caller.store.audit().await?,
+        Some(sale) => caller.store.audit_test_sale(sale).await?,
     };
     reply::ok(&Audit { ok: findings.is_empty(), findings })
 }

@@ -1,17 +1,21 @@
 //! Many items at once.
 
-use actix_web::web::{self, Data};
+use actix_web::{HttpResponse, web::Data};
 use sha2::{Digest, Sha256};
-use tokio::sync::Semaphore;
+use tokio::{
+    runtime::Handle,
+    sync::{Semaphore, oneshot},
+};
 
-use crate::domain::{Code, Import, ImportReport, Problem};
+use crate::domain::{Import, ImportReport, Key, Problem};
 use crate::http::{
     State,
     auth::Admin,
     body::{self, Body},
     extract::IdempotencyKey,
-    reply::{self, Reply},
+    reply::Reply,
 };
+use crate::postgres::Store;
 
 const MAX_BYTES: usize = 48 << 20;
 
@@ -25,15 +29,28 @@ static TURN: Semaphore = Semaphore::const_new(1);
     request_body = Import,
     responses((status = 200, description = "What was done, or why not.", body = ImportReport)))]
 pub async fn import_items(
-    _: Admin,
+    admin: Admin,
     IdempotencyKey(key): IdempotencyKey,
-    mut body: Body<MAX_BYTES>,
+    body: Body<MAX_BYTES>,
     state: Data<State>,
 ) -> Reply {
     let turn = tokio::time::timeout(state.deadline, TURN.acquire()).await;
-    let _turn = turn.map_err(|_| Problem::overloaded())?;
-    let json = std::mem::take(&mut body.bytes);
-    let parsed = web::block(move || (body::parse::<Import>(&json), Sha256::digest(&json))).await;
-    let (import, digest) = parsed.map_err(|error| Code::Internal.because(error.to_string()))?;
-    reply::ok(&state.store.import(&import?, &key, &digest).await?)
+    let turn = turn.map_err(|_| Problem::overloaded())?;
+    let (runtime, (done, report)) = (Handle::current(), oneshot::channel());
+    // A large import computes for a second or so, which no other request should wait for. A thread
+    // that ends also gives its memory back.
+    std::thread::spawn(move || {
+        drop(done.send(runtime.block_on(import(&admin.store, &key, body))));
+        drop(turn);
+    });
+    let report = report.await.map_err(|_| Problem::outcome_unknown())??;
+    Ok(HttpResponse::Ok().content_type("application/json").body(report))
+}
+
+/// Returns the report as JSON.
+async fn import(store: &Store, key: &Key, body: Body<MAX_BYTES>) -> Result<Vec<u8>, Problem> {
+    let (import, digest) = (body::parse::<Import>(&body.bytes)?, Sha256::digest(&body.bytes));
+    drop(body);
+    let report = store.import(&import, key, &digest).await?;
+    Ok(serde_json::to_vec(&report).expect("responses have only string keys"))
 }

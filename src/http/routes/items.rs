@@ -8,7 +8,6 @@ use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
 use crate::http::{
-    State,
     auth::{Admin, Inspector, Reader},
     body::Json,
     extract::{IdempotencyKey, Query},
@@ -18,7 +17,7 @@ use crate::{
     actors::CommandSender,
     domain::{
         Adjustment, Command, Count, Delta, Item, ItemPatch, Label, NewItem, PageSize, Problem,
-        Restocking, SaleId, Sku, StockChange,
+        Restocking, SaleId, Sku, StockChange, Time,
     },
     postgres::HistoryCursor,
 };
@@ -26,27 +25,22 @@ use crate::{
 /// Create an item
 #[utoipa::path(post, path = "/v1/admin/items", tag = "items", request_body = NewItem,
     responses((status = 201, description = "The item.", body = Item)))]
-pub async fn create_item(_: Admin, Json(item): Json<NewItem>, state: Data<State>) -> Reply {
-    reply::created(&state.store.create_item(&item).await?)
+pub async fn create_item(caller: Admin, Json(item): Json<NewItem>) -> Reply {
+    reply::created(&caller.store.create_item(&item).await?)
 }
 
 /// Change an item's settings
 #[utoipa::path(patch, path = "/v1/admin/items/{sku}", tag = "items", params(("sku" = Sku, Path)),
     request_body = ItemPatch, responses((status = 200, description = "The item.", body = Item)))]
-pub async fn edit_item(
-    _: Admin,
-    sku: Path<Sku>,
-    Json(patch): Json<ItemPatch>,
-    state: Data<State>,
-) -> Reply {
-    reply::ok(&state.store.edit_item(&sku, &patch).await?)
+pub async fn edit_item(caller: Admin, sku: Path<Sku>, Json(patch): Json<ItemPatch>) -> Reply {
+    reply::ok(&caller.store.edit_item(&sku, &patch).await?)
 }
 
 /// Read an item
 #[utoipa::path(get, path = "/v1/items/{sku}", tag = "items", params(("sku" = Sku, Path)),
     responses((status = 200, description = "The item.", body = Item)))]
-pub async fn get_item(_: Reader, sku: Path<Sku>, state: Data<State>) -> Reply {
-    reply::ok(&state.store.item(&sku).await?)
+pub async fn get_item(caller: Reader, sku: Path<Sku>) -> Reply {
+    reply::ok(&caller.store.item(&sku).await?)
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -64,18 +58,23 @@ pub struct ItemQuery {
 /// List items
 #[utoipa::path(get, path = "/v1/items", tag = "items", params(ItemQuery),
     responses((status = 200, description = "In SKU order.", body = Page<Item>)))]
-pub async fn list_items(_: Reader, Query(query): Query<ItemQuery>, state: Data<State>) -> Reply {
+pub async fn list_items(caller: Reader, Query(query): Query<ItemQuery>) -> Reply {
     let ItemQuery { sku, sale, test, after, limit } = query;
     let (sku, sale, after) = (sku.as_ref(), sale.as_ref(), after.as_ref());
-    let items = async |limit| state.store.items(sku, sale, test == Some(true), after, limit).await;
+    let items = async |limit| caller.store.items(sku, sale, test == Some(true), after, limit).await;
     Page::fetch(limit, items, |item| item.sku.clone()).await
 }
 
-/// Either `quantity`, or `set_available` with both expected counts.
+/// One of `quantity`, `set_unsold`, and `set_available` with both expected counts.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RestockRequest {
     quantity: Option<Delta>,
+    /// The units that were not yet sold at `as_of`, held ones included. What was sold, returned,
+    /// added or withdrawn since is allowed for.
+    set_unsold: Option<Count>,
+    /// Now, if absent.
+    as_of: Option<Time>,
     set_available: Option<Count>,
     expected_available: Option<Count>,
     expected_total: Option<Count>,
@@ -84,20 +83,26 @@ pub struct RestockRequest {
 
 impl RestockRequest {
     fn adjustment(&self) -> Result<Adjustment, Problem> {
-        let (field, fault) =
-            match (self.quantity, self.set_available, self.expected_available, self.expected_total)
-            {
-                (Some(quantity), None, None, None) => return Ok(Adjustment::Add(quantity)),
-                (None, Some(available), Some(expected_available), Some(expected_total)) => {
-                    return Ok(Adjustment::Set { available, expected_available, expected_total });
-                }
-                (Some(_), ..) => ("quantity", "cannot go with set_available or expected counts"),
-                (None, None, ..) => ("quantity", "is required, unless set_available is given"),
-                (None, Some(_), None, _) => {
-                    ("expected_available", "is required with set_available")
-                }
-                (None, Some(_), _, None) => ("expected_total", "is required with set_available"),
-            };
+        let checked = (self.set_available, self.expected_available, self.expected_total);
+        let (field, fault) = match (self.quantity, self.set_unsold, checked) {
+            (None, Some(unsold), (None, None, None)) => {
+                return Ok(Adjustment::Count { unsold, as_of: self.as_of });
+            }
+            (_, Some(_), _) => {
+                ("set_unsold", "cannot go with quantity, set_available or expected counts")
+            }
+            _ if self.as_of.is_some() => ("as_of", "needs set_unsold"),
+            (Some(quantity), _, (None, None, None)) => return Ok(Adjustment::Add(quantity)),
+            (Some(_), ..) => ("quantity", "cannot go with set_available or expected counts"),
+            (_, _, (Some(available), Some(expected_available), Some(expected_total))) => {
+                return Ok(Adjustment::Set { available, expected_available, expected_total });
+            }
+            (_, _, (None, ..)) => {
+                ("quantity", "is required, unless set_unsold or set_available is given")
+            }
+            (_, _, (_, None, _)) => ("expected_available", "is required with set_available"),
+            (_, _, (.., None)) => ("expected_total", "is required with set_available"),
+        };
         Err(Problem::invalid(field, fault))
     }
 }
@@ -131,13 +136,12 @@ pub struct HistoryQuery {
     params(("sku" = Sku, Path), HistoryQuery),
     responses((status = 200, description = "Newest first.", body = Page<StockChange>)))]
 pub async fn item_history(
-    _: Inspector,
+    caller: Inspector,
     sku: Path<Sku>,
     Query(query): Query<HistoryQuery>,
-    state: Data<State>,
 ) -> Reply {
     let after = query.after.map(|cursor| cursor.parse()).transpose();
     let after = after.map_err(|_| Problem::invalid("after", "must be the `next` of a page"))?;
-    let changes = async |limit| state.store.history(&sku, after, limit).await;
+    let changes = async |limit| caller.store.history(&sku, after, limit).await;
     Page::fetch(query.limit, changes, HistoryCursor::after).await
 }

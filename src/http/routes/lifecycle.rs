@@ -4,15 +4,15 @@ use actix_web::{
     http::StatusCode,
     web::{Data, Path},
 };
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::http::{
-    State,
     auth::buyer_token,
     auth::{Reader, Shop, ShopOrBuyer},
     body::Json,
     extract::{IdempotencyKey, Query},
+    order_reader::OrderReader,
     reply::{self, Page, Reply},
 };
 use crate::{
@@ -55,10 +55,10 @@ pub async fn cancel_order(
     id: Path<Id>,
     _: Json<Nothing>,
     sender: Data<CommandSender>,
-    state: Data<State>,
+    reader: Data<OrderReader>,
 ) -> Reply {
     let Some(token) = caller.token() else { return change(&sender, *id, Change::Cancel).await };
-    token.order(*id, &state.store).await?;
+    reader.read(*id, Some(token)).await?;
     let verdict = sender.submit(Command::Change(*id, Change::Cancel)).await;
     reply::outcome(StatusCode::OK, &buyer_token::redact(verdict)?)
 }
@@ -113,13 +113,9 @@ pub struct DueQuery {
 /// List payments that are due back
 #[utoipa::path(get, path = "/v1/refunds-due", tag = "refunds due", params(DueQuery),
     responses((status = 200, description = "Oldest first.", body = Page<Payment>)))]
-pub async fn list_refunds_due(
-    _: Reader,
-    Query(query): Query<DueQuery>,
-    state: Data<State>,
-) -> Reply {
+pub async fn list_refunds_due(caller: Reader, Query(query): Query<DueQuery>) -> Reply {
     let with_test = query.test.unwrap_or(false);
-    let payments = async |limit| state.store.refunds_due(with_test, query.after, limit).await;
+    let payments = async |limit| caller.store.refunds_due(with_test, query.after, limit).await;
     Page::fetch(query.limit, payments, |payment| payment.id).await
 }
 
@@ -129,15 +125,23 @@ pub struct Settlement {
     reference: Option<Reference>,
 }
 
+#[derive(Serialize, ToSchema)]
+struct Settled {
+    #[serde(flatten)]
+    payment: Payment,
+    /// It was settled before this request, and keeps that time and reference.
+    already_settled: bool,
+}
+
 /// Mark a payment as paid back
 #[utoipa::path(post, path = "/v1/refunds-due/{id}/settle", tag = "refunds due",
     params(("id" = Id, Path)), request_body = Option<Settlement>,
-    responses((status = 200, description = "Settled, now or before.", body = Payment)))]
+    responses((status = 200, description = "Settled, now or before.", body = Settled)))]
 pub async fn settle_refund_due(
-    _: Shop,
+    caller: Shop,
     id: Path<Id>,
     Json(settlement): Json<Settlement>,
-    state: Data<State>,
 ) -> Reply {
-    reply::ok(&state.store.settle(*id, settlement.reference.as_ref()).await?)
+    let (payment, already_settled) = caller.store.settle(*id, settlement.reference.as_ref()).await?;
+    reply::ok(&Settled { payment, already_settled })
 }

@@ -8,6 +8,7 @@ use crate::http::{
     State,
     auth::{Reader, ReaderOrBuyer},
     extract::Query,
+    order_reader::OrderReader,
     reply::{self, Page, Reply},
 };
 use crate::{
@@ -18,11 +19,16 @@ use crate::{
 /// Read an order
 #[utoipa::path(get, path = "/v1/orders/{id}", tag = "orders", params(("id" = Id, Path)),
     responses((status = 200, description = "The order.", body = Order)))]
-pub async fn get_order(caller: ReaderOrBuyer, id: Path<Id>, state: Data<State>) -> Reply {
-    reply::ok(&match caller.token() {
-        Some(token) => token.order(*id, &state.store).await?,
-        None => state.store.order(*id).await?,
-    })
+pub async fn get_order(
+    caller: ReaderOrBuyer,
+    id: Path<Id>,
+    reader: Data<OrderReader>,
+    state: Data<State>,
+) -> Reply {
+    match caller.is_operator() {
+        true => reply::ok(caller.store(&state).orders_by_id(vec![*id]).await?.order(*id)?),
+        false => reply::ok(&reader.read(*id, caller.token()).await?),
+    }
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -69,9 +75,9 @@ impl OrderQuery {
 /// Search orders
 #[utoipa::path(get, path = "/v1/orders", tag = "orders", params(OrderQuery),
     responses((status = 200, description = "Newest first.", body = Page<Order>)))]
-pub async fn list_orders(_: Reader, Query(query): Query<OrderQuery>, state: Data<State>) -> Reply {
+pub async fn list_orders(caller: Reader, Query(query): Query<OrderQuery>) -> Reply {
     let (after, limit) = (query.after, query.limit);
     let filter = query.into_filter()?;
-    let orders = async |limit| state.store.orders(&filter, after, limit).await;
+    let orders = async |limit| caller.store.orders(&filter, after, limit).await;
     Page::fetch(limit, orders, |order| order.id).await
 }

@@ -93,20 +93,20 @@ impl Replica {
 #[utoipa::path(get, path = "/v1/admin/overview", tag = "operations", params(OverviewQuery),
     responses((status = 200, description = "The figures.", body = Overview)))]
 pub async fn overview(
-    _: Inspector,
+    caller: Inspector,
     admin: Option<Admin>,
     Query(query): Query<OverviewQuery>,
     state: Data<State>,
 ) -> Reply {
     let sale = query.sale.as_ref();
     let totals = match query.totals {
-        Some(true) => Some(state.store.totals().await?),
+        Some(true) => Some(caller.store.totals().await?),
         _ => None,
     };
     let sales = match query.sale_limit {
         None => None,
         Some(limit) => {
-            Some(state.store.sale_totals(sale, trimmed(&query.sale_search), limit.get()).await?)
+            Some(caller.store.sale_totals(sale, trimmed(&query.sale_search), limit.get()).await?)
         }
     };
     let items = match query.limit {
@@ -120,12 +120,12 @@ pub async fn overview(
                 after: query.after.as_ref(),
                 limit: limit.get(),
             };
-            Some(state.store.search_items(search).await?)
+            Some(caller.store.search_items(search).await?)
         }
     };
-    let webhook_lag = state.store.webhook_lag(&state.webhook_endpoints).await?;
+    let webhook_lag = caller.store.webhook_lag(&state.webhook_endpoints).await?;
     // Last, so that the time is close to that of the counters.
-    let (alerts, server_time) = state.store.alerts().await?;
+    let (alerts, server_time) = caller.store.alerts().await?;
     let replica = Replica::read(&state.metrics);
     let can_edit = admin.is_some();
     reply::ok(&Overview {

@@ -77,7 +77,7 @@ impl NewOrder {
             return Err(Problem::invalid("payment_reference", "needs `confirm: true`"));
         }
         Ok(Placement {
-            admitted_to: self.pass.and_then(|pass| crowd.rooms.admitted_to(&pass, &buyer)),
+            pass: self.pass.and_then(|pass| crowd.rooms.admitted_to(&pass, &buyer)),
             fingerprint: Fingerprint::of(&buyer, &key),
             buyer,
             key,
@@ -120,7 +120,7 @@ pub async fn place_order(
 }
 
 fn pass_holder(placement: &Placement) -> Option<(SaleId, Buyer)> {
-    Some((placement.admitted_to.clone()?, placement.buyer.clone()))
+    Some((placement.pass.as_ref()?.sale.clone(), placement.buyer.clone()))
 }
 
 fn count(state: &State, verdict: &Verdict) {
@@ -173,7 +173,7 @@ pub async fn place_orders(
     state: Data<State>,
     redis: Data<WorkerRedis>,
 ) -> Reply {
-    if !sender.has_room() {
+    if !sender.has_permits() {
         return Err(Problem::overloaded());
     }
     let Batch { orders } = body::parse(&body.bytes)?;

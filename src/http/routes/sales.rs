@@ -43,9 +43,9 @@ fn check_admission(state: &State, admission: Option<Admission>) -> Result<(), Pr
 /// Create a sale
 #[utoipa::path(post, path = "/v1/admin/sales", tag = "sales", request_body = NewSale,
     responses((status = 201, description = "The sale.", body = Sale)))]
-pub async fn create_sale(_: Admin, Json(sale): Json<NewSale>, state: Data<State>) -> Reply {
+pub async fn create_sale(caller: Admin, Json(sale): Json<NewSale>, state: Data<State>) -> Reply {
     check_admission(&state, Some(sale.admission))?;
-    let created = Sale::from(state.store.create_sale(sale).await?);
+    let created = Sale::from(caller.store.create_sale(sale).await?);
     state.crowd.rooms.sales.forget(&created.sale.id);
     reply::created(&created)
 }
@@ -56,13 +56,13 @@ pub async fn create_sale(_: Admin, Json(sale): Json<NewSale>, state: Data<State>
 #[utoipa::path(patch, path = "/v1/admin/sales/{id}", tag = "sales", params(("id" = SaleId, Path)),
     request_body = SalePatch, responses((status = 200, description = "The sale.", body = Sale)))]
 pub async fn edit_sale(
-    _: Admin,
+    caller: Admin,
     id: Path<SaleId>,
     Json(patch): Json<SalePatch>,
     state: Data<State>,
 ) -> Reply {
     check_admission(&state, patch.admission)?;
-    let edited = state.store.edit_sale(&id, &patch).await?;
+    let edited = caller.store.edit_sale(&id, &patch).await?;
     state.crowd.rooms.sales.forget(&id);
     reply::ok(&Sale::from(edited))
 }
@@ -70,16 +70,16 @@ pub async fn edit_sale(
 /// Delete a test sale, with its items and orders
 #[utoipa::path(delete, path = "/v1/admin/sales/{id}", tag = "sales", params(("id" = SaleId, Path)),
     responses((status = 204, description = "It is gone.")))]
-pub async fn delete_sale(_: Admin, id: Path<SaleId>, state: Data<State>) -> Reply {
-    state.crowd.rooms.delete_with(&id, state.store.delete_test_sale(&id)).await?;
+pub async fn delete_sale(caller: Admin, id: Path<SaleId>, state: Data<State>) -> Reply {
+    state.crowd.rooms.delete_with(&id, caller.store.delete_test_sale(&id)).await?;
     Ok(HttpResponse::NoContent().finish())
 }
 
 /// Read a sale
 #[utoipa::path(get, path = "/v1/sales/{id}", tag = "sales", params(("id" = SaleId, Path)),
     responses((status = 200, description = "The sale.", body = Sale)))]
-pub async fn get_sale(_: Reader, id: Path<SaleId>, state: Data<State>) -> Reply {
-    reply::ok(&Sale::from(state.store.sale(&id).await?))
+pub async fn get_sale(caller: Reader, id: Path<SaleId>) -> Reply {
+    reply::ok(&Sale::from(caller.store.sale(&id).await?))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -95,10 +95,10 @@ pub struct SaleQuery {
 /// List sales
 #[utoipa::path(get, path = "/v1/sales", tag = "sales", params(SaleQuery),
     responses((status = 200, description = "In id order.", body = Page<Sale>)))]
-pub async fn list_sales(_: Reader, Query(query): Query<SaleQuery>, state: Data<State>) -> Reply {
+pub async fn list_sales(caller: Reader, Query(query): Query<SaleQuery>) -> Reply {
     let sales = async |limit| {
         let sales =
-            state.store.sales(query.test == Some(true), query.after.as_ref(), limit).await?;
+            caller.store.sales(query.test == Some(true), query.after.as_ref(), limit).await?;
         Ok(sales.into_iter().map(Sale::from).collect())
     };
     Page::fetch(query.limit, sales, |view: &Sale| view.sale.id.clone()).await

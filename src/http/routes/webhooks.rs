@@ -1,11 +1,10 @@
 //! Webhooks that did not get through.
 
-use actix_web::web::{Data, Path};
+use actix_web::web::Path;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::http::{
-    State,
     auth::{Admin, Inspector},
     extract::Query,
     reply::{self, Page, Reply},
@@ -28,13 +27,9 @@ pub struct FailureQuery {
 /// List webhooks that have failed
 #[utoipa::path(get, path = "/v1/admin/webhooks/failed", tag = "webhooks", params(FailureQuery),
     responses((status = 200, description = "Oldest first.", body = Page<FailedDelivery>)))]
-pub async fn list_failed_webhooks(
-    _: Inspector,
-    Query(query): Query<FailureQuery>,
-    state: Data<State>,
-) -> Reply {
+pub async fn list_failed_webhooks(caller: Inspector, Query(query): Query<FailureQuery>) -> Reply {
     let after = query.after.unwrap_or(0);
-    let failed = async |limit| state.store.failed_deliveries(query.dead, after, limit).await;
+    let failed = async |limit| caller.store.failed_deliveries(query.dead, after, limit).await;
     Page::fetch(query.limit, failed, |delivery| delivery.id).await
 }
 
@@ -47,8 +42,8 @@ struct Redelivery {
 #[utoipa::path(post, path = "/v1/admin/webhooks/failed/{id}/redeliver", tag = "webhooks",
     params(("id" = i64, Path)),
     responses((status = 200, description = "It is due now.", body = Redelivery)))]
-pub async fn redeliver_webhook(_: Admin, id: Path<i64>, state: Data<State>) -> Reply {
-    match state.store.redeliver(Some(*id)).await? {
+pub async fn redeliver_webhook(caller: Admin, id: Path<i64>) -> Reply {
+    match caller.store.redeliver(Some(*id)).await? {
         0 => Err(Problem::not_found("failed webhook")),
         queued => reply::ok(&Redelivery { queued }),
     }
@@ -57,8 +52,8 @@ pub async fn redeliver_webhook(_: Admin, id: Path<i64>, state: Data<State>) -> R
 /// Send every failed webhook again
 #[utoipa::path(post, path = "/v1/admin/webhooks/redeliver", tag = "webhooks",
     responses((status = 200, description = "They are due now.", body = Redelivery)))]
-pub async fn redeliver_webhooks(_: Admin, state: Data<State>) -> Reply {
-    reply::ok(&Redelivery { queued: state.store.redeliver(None).await? })
+pub async fn redeliver_webhooks(caller: Admin) -> Reply {
+    reply::ok(&Redelivery { queued: caller.store.redeliver(None).await? })
 }
 
 #[derive(Serialize, ToSchema)]
@@ -72,8 +67,8 @@ struct Discarded {
 #[utoipa::path(post, path = "/v1/admin/webhooks/failed/{id}/discard", tag = "webhooks",
     params(("id" = i64, Path)),
     responses((status = 200, description = "It is gone.", body = Discarded)))]
-pub async fn discard_webhook(_: Admin, id: Path<i64>, state: Data<State>) -> Reply {
-    match state.store.discard(Some(*id)).await? {
+pub async fn discard_webhook(caller: Admin, id: Path<i64>) -> Reply {
+    match caller.store.discard(Some(*id)).await? {
         0 => Err(Problem::not_found("failed webhook")),
         discarded => reply::ok(&Discarded { discarded }),
     }
@@ -84,6 +79,6 @@ pub async fn discard_webhook(_: Admin, id: Path<i64>, state: Data<State>) -> Rep
 /// Webhooks that have a next attempt stay.
 #[utoipa::path(post, path = "/v1/admin/webhooks/discard", tag = "webhooks",
     responses((status = 200, description = "They are gone.", body = Discarded)))]
-pub async fn discard_dead_letters(_: Admin, state: Data<State>) -> Reply {
-    reply::ok(&Discarded { discarded: state.store.discard(None).await? })
+pub async fn discard_dead_letters(caller: Admin) -> Reply {
+    reply::ok(&Discarded { discarded: caller.store.discard(None).await? })
 }

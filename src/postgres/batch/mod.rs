@@ -1,4 +1,12 @@
-//! Deciding commands under their locks, and storing the result.
+//! Deciding commands, and storing the result under their locks: the one way in which stock changes.
 
-mod record;
-mod transaction;
+mod ahead;
+mod commands;
+mod commit;
+mod edit;
+mod locked;
+mod locks;
+mod retries;
+
+pub use commands::{BatchPlan, Committed, FactSource};
+pub use locks::{Held, LockSubject};

@@ -10,9 +10,9 @@ use std::{
 };
 
 use anyhow::{anyhow, ensure};
-use deadpool_postgres::{Connect, Manager, ManagerConfig, Pool, QueueMode, Runtime};
+use deadpool_postgres::{Connect, Manager, ManagerConfig, Object, Pool, QueueMode, Runtime};
 use futures_util::future::BoxFuture;
-use tokio::{runtime::Handle, task::JoinHandle};
+use tokio::{runtime::Handle, sync::watch, task::JoinHandle};
 use tokio_postgres::{Client, Config, Error, Socket, tls::MakeTlsConnect};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
@@ -51,18 +51,36 @@ impl FromStr for Database {
 }
 
 impl Database {
-    pub(in crate::postgres) fn pool(&self, size: usize) -> Pool {
-        let connector = Connector { hosts: self.0.clone(), runtime: Handle::current() };
+    /// Its connections are driven by whichever runtime `driver` names when each is opened.
+    pub(super) fn pool(
+        &self,
+        size: usize,
+        wait: Duration,
+        driver: watch::Receiver<Handle>,
+    ) -> Pool {
+        let connector = Connector { hosts: self.0.clone(), driver };
         let manager = Manager::from_connect(Config::new(), connector, ManagerConfig::default());
         Pool::builder(manager)
             .max_size(size)
             // The connection used last has the warmest caches.
             .queue_mode(QueueMode::Lifo)
             .runtime(Runtime::Tokio1)
-            .wait_timeout(Some(Duration::from_secs(2)))
+            .wait_timeout(Some(wait))
             .create_timeout(Some(self.0.patience()))
             .build()
             .expect("the runtime that timeouts need is given")
+    }
+
+    /// A connection in no pool, driven by the runtime that calls this.
+    pub(in crate::postgres) async fn connect(&self) -> crate::postgres::error::Result<Object> {
+        let (_, driver) = watch::channel(Handle::current());
+        Ok(self.pool(1, Duration::ZERO, driver).get().await?)
+    }
+
+    /// Asks the server to stop what a connection is doing.
+    pub(super) async fn cancel(&self, client: &Client) {
+        let token = client.cancel_token();
+        drop(tokio::time::timeout(self.0.timeout, token.cancel_query(self.0.tls.clone())).await);
     }
 }
 
@@ -103,14 +121,14 @@ impl Hosts {
 /// behind its crowd, and die with it.
 struct Connector {
     hosts: Arc<Hosts>,
-    runtime: Handle,
+    driver: watch::Receiver<Handle>,
 }
 
 impl Connect for Connector {
     fn connect(&self, _: &Config) -> BoxFuture<'_, Result<(Client, JoinHandle<()>), Error>> {
         let hosts = self.hosts.clone();
         let (mut opened, receiver) = tokio::sync::oneshot::channel();
-        let task = self.runtime.spawn(async move {
+        let task = self.driver.borrow().spawn(async move {
             let attempt = tokio::select! {
                 attempt = hosts.connect() => attempt,
                 () = opened.closed() => None,

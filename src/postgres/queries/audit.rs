@@ -25,7 +25,8 @@ impl Store {
 
     async fn findings(&self, sale: Option<&SaleId>, least: Option<Id>) -> Result<Vec<Finding>> {
         let sql = include_str!("../../../sql/queries/audit.sql");
-        let rows = self.read_with(Planning::Bulk, PATIENT, sql, &[&sale, &least]).await?;
+        let rows =
+            self.for_audit().read_with(Planning::Bulk, PATIENT, sql, &[&sale, &least]).await?;
         let finding = |row: &tokio_postgres::Row| Finding {
             kind: row.get("kind"),
             id: row.get("id"),

@@ -1,6 +1,6 @@
 //! Erasing a buyer.
 
-use crate::domain::{Buyer, Code, Needs};
+use crate::domain::{Buyer, Needs, check_erasable};
 use crate::postgres::{PATIENT, Planning, Result, Store};
 
 impl Store {
@@ -37,21 +37,16 @@ impl Store {
             )
             SELECT count(*) FROM erased";
 
-        let touched = &self.read_with(Planning::Free, PATIENT, touched, &[buyer]).await?[0];
+        let store = self.for_bulk();
+        let touched = &store.read_with(Planning::Free, PATIENT, touched, &[buyer]).await?[0];
         let needs = Needs { skus: touched.get(0), sales: touched.get(1), ..Needs::default() };
         let stand_in = format!("erased-{:032x}", rand::random::<u128>());
-        self.edit(&needs, async |client, _| {
-            let open = client.one(open, &[buyer]).await?;
-            let (holds, refunds): (i64, i64) = (open.get(0), open.get(1));
-            if holds + refunds > 0 {
-                let detail = format!(
-                    "The buyer has open holds ({holds}) or orders with a refund due ({refunds}). \
-                     Cancel or settle those first."
-                );
-                return Err(Code::InvalidTransition.because(detail).into());
-            }
-            Ok(client.one(erase, &[buyer, &stand_in, &needs.skus, &needs.sales]).await?.get(0))
-        })
-        .await
+        store
+            .edit(&needs, async |client, _| {
+                let open = client.one(open, &[buyer]).await?;
+                check_erasable(open.get(0), open.get(1))?;
+                Ok(client.one(erase, &[buyer, &stand_in, &needs.skus, &needs.sales]).await?.get(0))
+            })
+            .await
     }
 }

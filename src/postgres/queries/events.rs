@@ -1,11 +1,12 @@
 //! The event feed.
 
+use serde_json::value::RawValue;
 use tokio_postgres::Row;
 
-use crate::domain::{
-    Event, EventData, EventKind, Line, Order, OrderEvent, Payment, Refund, Restock,
+use crate::{
+    domain::{Event, Id},
+    postgres::{Error, PROMPT, Planning, Result, Store, store::Script},
 };
-use crate::postgres::{Error, PROMPT, Planning, Result, Store, query, rows::OrderRow};
 
 /// How far the feed is numbered.
 #[derive(Debug, Clone, Copy)]
@@ -18,12 +19,10 @@ pub struct FeedHead {
 impl Store {
     /// Gives positions to events that have committed since the last call, on any replica.
     pub async fn number_events(&self) -> Result<FeedHead> {
-        // Left to the server's default, the isolation level could fail every second caller.
-        let begin = "BEGIN ISOLATION LEVEL READ COMMITTED";
-        let sql = "SELECT head, more FROM stockade.number_events()";
-        let head = query(&self.reads, begin, PROMPT, sql, &[]).await;
+        let sql = "SELECT head, more FROM this_release.number_events()";
+        let head = self.query_and_wait(Script::writing("", "COMMIT"), sql, &[]).await;
         if let Err(Error::Locked) = head {
-            self.end_frozen_writers().await?;
+            self.end_frozen_writers().await;
         }
         let head = &head?[0];
         Ok(FeedHead { position: head.try_get("head")?, more: head.try_get("more")? })
@@ -34,43 +33,29 @@ impl Store {
         let sql = include_str!("../../../sql/queries/events.sql");
         let params = [&after as _, &limit as _, &with_test as _];
         let rows = self.read_with(Planning::InIndexOrder, PROMPT, sql, &params).await?;
-        let mut events = rows.iter().map(event).collect::<Result<Vec<_>>>()?;
-        events.sort_by_key(|event| event.id);
+        let mut events = Vec::new();
+        for row in &rows {
+            unpack(row, after, limit as usize, &mut events)?;
+        }
         Ok(events)
     }
 }
 
-fn event(row: &Row) -> Result<Event> {
-    let kind = u8::try_from(row.try_get::<_, i32>("kind")?).ok().and_then(EventKind::from_stored);
-    let data = match row.try_get("restock")? {
-        Some(Restock { sku, quantity, reason, .. }) => EventData::Restock { sku, quantity, reason },
-        None => EventData::Order(order_event(row)?),
-    };
-    Ok(Event {
-        id: row.try_get("position")?,
-        kind: kind.ok_or_else(|| Error::Fault("an event is of an unknown kind".into()))?,
-        created_at: row.try_get("at")?,
-        data,
-    })
-}
-
-fn order_event(row: &Row) -> Result<OrderEvent> {
-    let order = Order::from(row.try_get::<_, OrderRow>("placed")?);
-    let refund: Option<Refund> = row.try_get("refund")?;
-    let payment: Option<Payment> = row.try_get("payment")?;
-    let (lines, amount) = match &refund {
-        Some(refund) => (refund.lines.clone(), refund.amount),
-        None => (order.lines.iter().map(Line::units).collect(), order.total),
-    };
-    Ok(OrderEvent {
-        order_id: order.id,
-        sale: order.sale,
-        lines,
-        amount,
-        refund_id: refund.as_ref().map(|refund| refund.id),
-        restock: refund.map(|refund| refund.restock),
-        refund_due_id: payment.as_ref().map(|payment| payment.id),
-        reason: payment.as_ref().and_then(|payment| payment.refund_reason),
-        payment_reference: payment.map(|payment| payment.reference),
-    })
+/// Adds the row's events that come after position `after`, until there are `most`.
+fn unpack(row: &Row, after: i64, most: usize, events: &mut Vec<Event>) -> Result<()> {
+    let (order_ids, contents): (Vec<Option<Id>>, Vec<i16>) =
+        (row.try_get("order_ids")?, row.try_get("contents")?);
+    let (types, details): (Vec<&str>, Vec<&str>) = (row.try_get("types")?, row.try_get("details")?);
+    let first = row.try_get::<_, i64>("position")? - contents.len() as i64 + 1;
+    let unread = (first..).zip(order_ids.into_iter().zip(contents)).filter(|(id, _)| *id > after);
+    for (id, (order_id, content)) in unread.take(most - events.len()) {
+        let place = content as usize - 1;
+        let data = match order_id {
+            Some(order_id) => format!(r#"{{"order_id":"{order_id}",{}"#, &details[place][1..]),
+            None => details[place].to_owned(),
+        };
+        let data = RawValue::from_string(data).map_err(|error| Error::Fault(error.to_string()))?;
+        events.push(Event { id, kind: types[place].into(), created_at: row.try_get("at")?, data });
+    }
+    Ok(())
 }

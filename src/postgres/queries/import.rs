@@ -2,17 +2,18 @@
 
 use postgres_types::Json;
 
-use crate::domain::{Code, Import, ImportReport, Key, Sku};
-use crate::postgres::{Error, Result, Store, column};
+use crate::domain::{Code, Import, ImportReport, Key, Sku, Spellings};
+use crate::postgres::{Error, PATIENT, Planning, Result, Store, column};
 
-const TWINS: &str = "
+/// The stored SKUs that differ from these only in letter case.
+pub(super) const TWINS: &str = "
     SELECT i.sku FROM unnest($1::text[], $2::text[]) entry (sku, folded_sku)
     JOIN stockade.items i USING (folded_sku) WHERE i.sku <> entry.sku";
 
 impl Store {
     /// `digest` tells a repeat of this import from another one with the same key.
     pub async fn import(&self, import: &Import, key: &Key, digest: &[u8]) -> Result<ImportReport> {
-        let needs = import.needs();
+        let (store, needs) = (self.for_bulk(), import.needs());
         let folded: Vec<_> = needs.skus.iter().map(Sku::folded).collect();
         let entries = [&needs.skus as _, &folded as _];
         let restock_key = format!("import-{:032x}", rand::random::<u128>());
@@ -25,32 +26,35 @@ impl Store {
                     "An import has used this key, so another with it would change nothing.";
                 Err(Code::IdempotencyKeyReused.because(detail))?;
             }
-            let twins = column(self.read(TWINS, &entries).await?)?;
-            return Ok(self.snapshot(&needs).await?.import(import, &twins, &restock_key));
+            let twins = store.read_with(Planning::Free, PATIENT, TWINS, &entries).await?;
+            let facts = "SELECT this_release.read_facts($1)";
+            let facts = store.read_with(Planning::Free, PATIENT, facts, &[&needs]).await?;
+            let mut ledger = store.ledger(facts[0].try_get(0)?);
+            return Ok(ledger.import(import, Spellings::new(column(twins)?), &restock_key)?);
         }
 
         let remember = "INSERT INTO stockade.imports VALUES ($1, $2, $3)";
-        self.edit(&needs, async |client, ledger| {
-            if let Some(earlier) = client.query_opt(earlier, &[key]).await? {
-                if earlier.try_get::<_, &[u8]>(0)? != digest {
-                    Err(
-                        Code::IdempotencyKeyReused.because("This key was used for another import.")
-                    )?;
+        store
+            .edit(&needs, async |client, ledger| {
+                if let Some(earlier) = client.query_opt(earlier, &[key]).await? {
+                    if earlier.try_get::<_, &[u8]>(0)? != digest {
+                        Err(Code::IdempotencyKeyReused
+                            .because("This key was used for another import."))?;
+                    }
+                    let Json(summary) = earlier.try_get(1)?;
+                    let report = ImportReport::default();
+                    return Ok(ImportReport { applied: true, replayed: true, summary, ..report });
                 }
-                let Json(summary) = earlier.try_get(1)?;
-                let report = ImportReport::default();
-                return Ok(ImportReport { applied: true, replayed: true, summary, ..report });
-            }
-            let twins = column(client.query(TWINS, &entries).await?)?;
-            let mut report = ledger.import(import, &twins, &restock_key);
-            report.applied = report.problems.is_empty();
-            if report.applied {
-                client.run(remember, &[key, &digest, &Json(&report.summary)]).await?;
-            } else {
-                drop(ledger.take_changes());
-            }
-            Ok(report)
-        })
-        .await
+                let twins = Spellings::new(column(client.query(TWINS, &entries).await?)?);
+                let mut report = ledger.import(import, twins, &restock_key)?;
+                report.applied = report.problems.is_empty();
+                if report.applied {
+                    client.run(remember, &[key, &digest, &Json(&report.summary)]).await?;
+                } else {
+                    drop(ledger.take_changes());
+                }
+                Ok(report)
+            })
+            .await
     }
 }

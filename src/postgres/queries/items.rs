@@ -2,10 +2,11 @@
 
 use std::{fmt, str::FromStr};
 
+use super::import::TWINS;
 use crate::domain::{
-    Changes, Code, Item, ItemPatch, Needs, NewItem, Problem, SaleId, Sku, StockChange, Time,
+    Item, ItemPatch, Needs, NewItem, Problem, SaleId, Sku, Spellings, StockChange, Time,
 };
-use crate::postgres::{Client, PROMPT, Params, Planning, Result, Store, column};
+use crate::postgres::{PROMPT, Params, Planning, Result, Store, column};
 
 impl Store {
     pub async fn create_item(&self, new: &NewItem) -> Result<Item> {
@@ -13,13 +14,9 @@ impl Store {
         let needs = Needs { skus: vec![new.sku.clone()], sales, ..Needs::default() };
         self.edit(&needs, async |client, ledger| {
             let item = ledger.create_item(new)?;
-            let twin = "SELECT (SELECT sku FROM stockade.items WHERE folded_sku = $1)";
-            match client.one(twin, &[&new.sku.folded()]).await?.try_get::<_, Option<Sku>>(0)? {
-                None => Ok(item),
-                Some(twin) => Err(Code::AlreadyExists
-                    .because("An item has this SKU, apart from letter case.")
-                    .about(&twin))?,
-            }
+            let twins = client.rows(TWINS, &[&needs.skus, &[new.sku.folded()].as_slice()]).await?;
+            Spellings::new(column(twins)?).claim(&new.sku)?;
+            Ok(item)
         })
         .await
     }
@@ -31,7 +28,8 @@ impl Store {
     }
 
     pub async fn item(&self, sku: &Sku) -> Result<Item> {
-        let rows = self.read("SELECT i FROM stockade.item_record i WHERE sku = $1", &[sku]).await?;
+        let rows =
+            self.read("SELECT i FROM this_release.item_record i WHERE sku = $1", &[sku]).await?;
         Ok(column(rows)?.pop().ok_or_else(|| Problem::not_found("item"))?)
     }
 
@@ -46,7 +44,7 @@ impl Store {
     ) -> Result<Vec<Item>> {
         // With `= ANY`, only the index by sale gives this order, so the planner takes no other.
         let sql = "
-            SELECT i FROM stockade.item_record i
+            SELECT i FROM this_release.item_record i
             WHERE ($1::text IS NULL OR sku = $1) AND ($2::text IS NULL OR sale = ANY (ARRAY[$2]))
               AND ($3 OR sale IS NULL OR sale NOT IN (SELECT id FROM stockade.sales WHERE test))
               AND ($4::text IS NULL OR sku > $4)
@@ -65,13 +63,15 @@ impl Store {
     ) -> Result<Vec<StockChange>> {
         self.item(sku).await?;
         let sql = "
-            SELECT step, at, cause, available, held, sold,
+            SELECT step, at, cause, available, held, sold, short, r.reason, r.set_unsold,
+                   r.set_unsold IS NOT NULL OR r.expected_total IS NOT NULL AS stocktake,
+                   CASE WHEN r.set_unsold IS NOT NULL THEN coalesce(r.as_of, at) END AS as_of,
                    CASE WHEN cause = 'restocked' THEN '{}' ELSE subjects[:100] END AS order_ids,
-                   CASE WHEN cause = 'restocked' THEN
-                       (SELECT reason FROM stockade.restocks WHERE id = subjects[1]) END AS reason,
                    CASE WHEN cause = 'restocked' THEN 0 ELSE cardinality(subjects) END AS orders
-            FROM stockade.movements
-            WHERE sku = $1 AND ($2::timestamptz IS NULL OR (at, step) < ($2, $3))
+            FROM stockade.movements m
+            LEFT JOIN LATERAL (SELECT * FROM stockade.restocks
+                               WHERE cause = 'restocked' AND id = subjects[1] OFFSET 0) r ON true
+            WHERE m.sku = $1 AND ($2::timestamptz IS NULL OR (at, step) < ($2, $3))
             ORDER BY at DESC, step DESC LIMIT $4";
         let (at, step) = after.map(|cursor| (cursor.at, cursor.step)).unzip();
         let params = [sku as _, &at as _, &step as _, &limit as _];
@@ -89,36 +89,14 @@ impl Store {
                 orders: row.get("orders"),
                 order_ids: row.get("order_ids"),
                 reason: row.get("reason"),
+                short_change: row.get("short"),
+                stocktake: row.get("stocktake"),
+                set_unsold: row.get("set_unsold"),
+                as_of: row.get("as_of"),
             }
         };
         Ok(rows.iter().map(change).collect())
     }
-}
-
-/// Inserts the items that a ledger created, and saves the settings of those that it edited.
-pub(in crate::postgres) async fn store_settings(client: &Client, changes: &Changes) -> Result<()> {
-    if !changes.created_items.is_empty() {
-        let insert = "
-            INSERT INTO stockade.items (sku, folded_sku, name, price, currency, per_buyer_limit,
-                                        sale, starts_at, ends_at, total, available)
-            SELECT sku, folded_sku, name, (price).amount, (price).currency, per_buyer_limit,
-                   sale, starts_at, ends_at, total, available
-            FROM (SELECT (item).*, folded_sku
-                  FROM (SELECT unnest($1::stockade.item_record[]) AS item,
-                               unnest($2::text[]) AS folded_sku) sent) new";
-        let folded: Vec<_> = changes.created_items.iter().map(|item| item.sku.folded()).collect();
-        client.run(insert, &[&changes.created_items, &folded]).await?;
-    }
-    if !changes.edited_items.is_empty() {
-        let update = "
-            UPDATE stockade.items i
-            SET name = e.name, price = (e.price).amount, currency = (e.price).currency,
-                per_buyer_limit = e.per_buyer_limit, sale = e.sale, starts_at = e.starts_at,
-                ends_at = e.ends_at
-            FROM unnest($1::stockade.item_record[]) e WHERE i.sku = e.sku";
-        client.run(update, &[&changes.edited_items]).await?;
-    }
-    Ok(())
 }
 
 /// A place in an item's history.

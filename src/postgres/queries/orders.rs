@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use tokio_postgres::Row;
 
-use crate::domain::{Buyer, Id, Key, Order, Problem, Reference, SaleId, Sku, Status, Time};
-use crate::postgres::{PROMPT, Params, Planning, Result, Store, column, rows::OrderRow};
+use crate::domain::{Buyer, Id, Key, Ledger, Needs, Order, Reference, SaleId, Sku, Status, Time};
+use crate::postgres::{Params, Planning, Result, Store, column};
 
 #[derive(Debug, Clone, Default)]
 pub struct OrderFilter {
@@ -24,10 +24,12 @@ pub struct OrderFilter {
 }
 
 impl Store {
-    pub async fn order(&self, id: Id) -> Result<Order> {
-        let rows = self.read("SELECT o FROM stockade.order_record o WHERE id = $1", &[&id]).await?;
-        let order = column::<OrderRow>(rows)?.pop();
-        Ok(order.ok_or_else(|| Problem::not_found("order"))?.into())
+    /// A ledger that has those of the orders that exist, with their items and sales.
+    pub async fn orders_by_id(&self, order_ids: Vec<Id>) -> Result<Ledger> {
+        let needs = Needs { order_ids, ..Needs::default() };
+        let sql = "SELECT this_release.read_facts($1)";
+        let facts = self.read_durable(Planning::Free, sql, &[&needs]).await?;
+        Ok(self.ledger(facts[0].try_get(0)?))
     }
 
     /// Newest first, starting below `after`.
@@ -53,8 +55,7 @@ impl Store {
             }
             _ => self.walk_journal(filter, least..bound, limit).await?,
         };
-        let mut orders: Vec<Order> =
-            column::<OrderRow>(rows)?.into_iter().map(Into::into).collect();
+        let mut orders: Vec<Order> = column(rows)?;
         orders.sort_by_key(|order| std::cmp::Reverse(order.id));
         orders.dedup_by_key(|order| order.id);
         orders.truncate(limit as usize);
@@ -136,14 +137,14 @@ impl Store {
     /// The orders whose ids a query finds, in no certain order.
     async fn records(&self, planning: Planning, ids: &str, params: Params<'_>) -> Result<Vec<Row>> {
         let sql = format!(
-            "SELECT (SELECT r FROM stockade.order_record r WHERE r.id = page.id) FROM ({ids}) page"
+            "SELECT (SELECT r FROM this_release.order_record r WHERE r.id = page.id) FROM ({ids}) page"
         );
-        self.read_with(planning, PROMPT, &sql, params).await
+        self.read_durable(planning, &sql, params).await
     }
 
     /// Takes about `most` holds that are due, for this replica to expire. Says if there are more.
     pub async fn claim_due_holds(&self, most: i32) -> Result<(Vec<Id>, bool)> {
-        let sql = "SELECT due, more FROM stockade.claim_due_holds($1)";
+        let sql = "SELECT due, more FROM this_release.claim_due_holds($1)";
         let row = &self.write(sql, &[&most]).await?[0];
         Ok((row.try_get(0)?, row.try_get(1)?))
     }

@@ -108,13 +108,13 @@ impl Store {
         // Items with the same sale and times are open together, so one can stand for them all.
         let sql = "
             SELECT alike.*, now(), s AS its_sale,
-                   (SELECT i FROM stockade.item_record i WHERE i.sku = alike.sku) AS item
+                   (SELECT i FROM this_release.item_record i WHERE i.sku = alike.sku) AS item
             FROM (SELECT sale, min(sku) AS sku, count(*) AS items,
                          sum(available)::bigint AS available, sum(held)::bigint AS held,
                          sum(sold)::bigint AS sold
                   FROM stockade.items WHERE $1::text[] IS NULL OR sale = ANY ($1)
                   GROUP BY sale, starts_at, ends_at) alike
-            LEFT JOIN stockade.sale_record s ON s.id = alike.sale
+            LEFT JOIN this_release.sale_record s ON s.id = alike.sale
             WHERE $1 IS NOT NULL OR s.test IS NOT TRUE";
         let mut by_sale = HashMap::<_, Totals>::new();
         for row in self.read(sql, &[&sales]).await? {
@@ -144,7 +144,7 @@ impl Store {
     ) -> Result<Matches<SaleTotals>> {
         let wanted = Caseless::new(text);
         let sql = format!(
-            "SELECT s, now() FROM stockade.sale_record s WHERE {} AND ($4::text IS NULL OR id = $4)",
+            "SELECT s, now() FROM this_release.sale_record s WHERE {} AND ($4::text IS NULL OR id = $4)",
             Caseless::is_in("concat(id, ' ', name)"),
         );
         let rows = self.read(&sql, &[&wanted.text, &wanted.from, &wanted.to, &id]).await?;
@@ -182,8 +182,8 @@ impl Store {
             Caseless::is_in("name"),
         );
         let page = format!(
-            "SELECT (SELECT i FROM stockade.item_record i WHERE i.sku = page.sku),
-                    (SELECT s FROM stockade.sale_record s WHERE s.id = page.sale), now()
+            "SELECT (SELECT i FROM this_release.item_record i WHERE i.sku = page.sku),
+                    (SELECT s FROM this_release.sale_record s WHERE s.id = page.sale), now()
              FROM ({found} AND ($8::text IS NULL OR sku > $8)
                    ORDER BY CASE WHEN $7 THEN held END DESC, CASE WHEN $7 THEN sold END DESC, sku
                    LIMIT $9) page"

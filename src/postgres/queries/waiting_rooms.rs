@@ -39,9 +39,9 @@ impl Store {
     pub async fn sale_snapshot(&self, id: &SaleId) -> Result<(SaleSnapshot, Option<StoredDraw>)> {
         let sql = "
             SELECT statement_timestamp(), s,
-                   ARRAY(SELECT i FROM stockade.item_record i WHERE i.sale = s.id ORDER BY sku),
+                   ARRAY(SELECT i FROM this_release.item_record i WHERE i.sale = s.id ORDER BY sku),
                    d.seed, d.drawn_at IS NOT NULL, d.drawn_at IS DISTINCT FROM d.created_at
-            FROM stockade.sale_record s
+            FROM this_release.sale_record s
             LEFT JOIN stockade.draws d ON d.sale = s.id AND s.admission = 'queue'
             WHERE s.id = $1";
         let row = self.read(sql, &[id]).await?.pop().ok_or_else(|| Problem::not_found("sale"))?;
@@ -62,7 +62,7 @@ impl Store {
     pub async fn queued_sales(&self) -> Result<Vec<(Sale, Option<StoredDraw>)>> {
         let sql = "
             SELECT s, d.seed, d.drawn_at IS NOT NULL, d.drawn_at IS DISTINCT FROM d.created_at
-            FROM stockade.sale_record s LEFT JOIN stockade.draws d ON d.sale = s.id
+            FROM this_release.sale_record s LEFT JOIN stockade.draws d ON d.sale = s.id
             WHERE s.admission = 'queue' ORDER BY s.id";
         let rows = self.read(sql, &[]).await?;
         rows.iter().map(|row| Ok((row.try_get(0)?, draw(row, 1)?))).collect()

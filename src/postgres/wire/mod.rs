@@ -1,0 +1,8 @@
+//! How the domain's types cross to PostgreSQL and back.
+
+mod changes;
+mod composite;
+mod records;
+mod values;
+
+pub use changes::{COPY_ORDERS, ChangesRow, CopiedOrder};
