@@ -7,7 +7,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use tokio::sync::Semaphore;
 
 use super::{items::ItemQuery, orders::OrderQuery};
-use crate::http::{State, auth::Reader, extract::Query, reply::Reply};
+use crate::http::{auth::Reader, extract::Query, reply::Reply};
 use crate::{
     domain::{Item, Order, PageSize, Problem},
     export::{Exported, Sheet},
@@ -29,11 +29,7 @@ static DOWNLOADS: Semaphore = Semaphore::const_new(32);
 #[utoipa::path(get, path = "/v1/exports/orders", tag = "orders", params(OrderQuery),
     responses((status = 200, description = "Newest first, with a row for each line.",
         content_type = "text/csv")))]
-pub async fn export_orders(
-    _: Reader,
-    Query(query): Query<OrderQuery>,
-    state: Data<State>,
-) -> Reply {
+pub async fn export_orders(caller: Reader, Query(query): Query<OrderQuery>) -> Reply {
     let (after, limit) = (query.after, query.limit);
     let filter = query.into_filter()?;
     let status = filter.status.map(|status| status.to_string());
@@ -52,7 +48,7 @@ pub async fn export_orders(
         from.as_deref(),
         to.as_deref(),
     ]);
-    let page = async move |after, size| state.store.orders(&filter, after, size).await;
+    let page = async move |after, size| caller.store.orders(&filter, after, size).await;
     download(&name, after, limit, page, |order: &Order| order.id).await
 }
 
@@ -63,11 +59,11 @@ pub async fn export_orders(
 #[utoipa::path(get, path = "/v1/exports/items", tag = "items", params(ItemQuery),
     responses((status = 200, description = "In SKU order, as `stockade import` reads it.",
         content_type = "text/csv")))]
-pub async fn export_items(_: Reader, Query(query): Query<ItemQuery>, state: Data<State>) -> Reply {
+pub async fn export_items(caller: Reader, Query(query): Query<ItemQuery>) -> Reply {
     let ItemQuery { sku, sale, test, after, limit } = query;
     let name = file_name(&[Some("items"), sale.as_deref(), sku.as_deref()]);
     let page = async move |after: Option<_>, size| {
-        state
+        caller
             .store
             .items(sku.as_ref(), sale.as_ref(), test == Some(true), after.as_ref(), size)
             .await

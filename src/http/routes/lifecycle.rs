@@ -142,6 +142,7 @@ pub async fn settle_refund_due(
     id: Path<Id>,
     Json(settlement): Json<Settlement>,
 ) -> Reply {
-    let (payment, already_settled) = caller.store.settle(*id, settlement.reference.as_ref()).await?;
+    let (payment, already_settled) =
+        caller.store.settle(*id, settlement.reference.as_ref()).await?;
     reply::ok(&Settled { payment, already_settled })
 }
