@@ -1,4 +1,5 @@
-//! The short simulation: the same steps, sent at random to two replicas.
+//! The short simulation: the same steps, but for buyer tokens and passes, sent at random to two
+//! replicas.
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -14,8 +15,9 @@ use crate::harness::*;
 const GRACE: i64 = 3 * TICK + TICK / 2;
 const STEPS: usize = 400;
 
-async fn send(to: &Client, step: &Step, now: i64, orders: &[Value]) -> Answer {
-    let at = |time: i64| (Timestamp::now() + SignedDuration::from_secs(time - now)).to_string();
+/// `origin` is the system's time at which the model's clock showed 0.
+async fn send(to: &Client, step: &Step, origin: Timestamp, orders: &[Value]) -> Answer {
+    let at = |time: i64| (origin + SignedDuration::from_secs(time)).to_string();
     let body = step.body(at);
     match step {
         Step::Place(cart) => to.place(&cart.key, body).await,
@@ -54,14 +56,28 @@ async fn open() -> (Shop, Server) {
     (shop, other)
 }
 
+/// Also ages what a count with an `as_of` is compared with.
+async fn pass_time(database: &Database, seconds: i64) {
+    let span = format!("interval '{seconds} s'");
+    let backdate = format!(
+        "UPDATE stockade.items SET counted_at = counted_at - {span};
+         UPDATE stockade.restocks SET as_of = as_of - {span};
+         UPDATE stockade.movements SET at = at - {span}"
+    );
+    database.execute(&backdate).await;
+    database.pass_time(seconds).await;
+}
+
 async fn play(seed: u64) {
     let (shop, other) = open().await;
-    let (mut dice, mut model, mut orders) = (Dice::new(seed), Model::new(GRACE), Vec::new());
+    let (mut dice, mut model, mut orders) = (Dice::new(seed, false), Model::new(GRACE), Vec::new());
+    let mut origin = Timestamp::from_second(Timestamp::now().as_second()).unwrap();
     for number in 0..STEPS {
         let step = dice.step(&model, orders.len());
         let (expected, context) = (model.apply(&step), format!("step {number}, {step:?}"));
         if let Step::Jump(seconds) = step {
-            shop.database.pass_time(seconds).await;
+            pass_time(&shop.database, seconds).await;
+            origin -= SignedDuration::from_secs(seconds);
             (0..orders.len())
                 .for_each(|order| drop(model.apply(&Step::Change(order, Change::Sweep))));
             let counts = [shop.list("/v1/items").await, shop.list("/v1/sales").await].concat();
@@ -69,7 +85,7 @@ async fn play(seed: u64) {
             continue;
         }
         let replica: &Client = if dice.chance(0.5) { &shop } else { &other };
-        let answer = send(replica, &step, model.now, &orders).await;
+        let answer = send(replica, &step, origin, &orders).await;
         assert_eq!(verdict(&answer.body, answer.was_replayed()), expected, "{context}");
         if model.orders.len() > orders.len() {
             orders.push(answer.body);
@@ -82,6 +98,11 @@ async fn play(seed: u64) {
         let its_events = events.iter().filter(|event| event["data"]["order_id"] == order["id"]);
         let types = its_events.map(|event| event["type"].clone()).collect();
         assert_agrees(&types, &json!(expected.events), "at the end");
+    }
+    for sku in SKUS {
+        let its_events = events.iter().filter(|event| event["data"]["sku"] == sku);
+        let quantities: Value = its_events.map(|event| event["data"]["quantity"].clone()).collect();
+        assert_eq!(quantities, json!(model.restock_events(sku)), "{sku}");
     }
     shop.assert_audit_is_clean().await;
 }

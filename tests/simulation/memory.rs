@@ -1,7 +1,7 @@
 //! A store in memory. Like PostgreSQL's, it gives a ledger only the facts that were asked for, and
 //! keeps only what the ledger's changes say.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use stockade::domain::*;
 
@@ -17,12 +17,12 @@ pub struct Memory {
     pub orders: BTreeMap<Id, Order>,
     /// The events of each order.
     pub events: BTreeMap<Id, Vec<EventKind>>,
+    /// The quantity in each of an item's events.
+    pub restock_events: BTreeMap<Sku, Vec<i64>>,
     restocks: Vec<Restock>,
-    /// Each movement that a stocktake allows for, with its time.
-    flows: Vec<Flow>,
     tallies: BTreeMap<Scope, i64>,
     deadlines: BTreeMap<Id, Time>,
-    journalled: BTreeMap<Sku, [i64; 3]>,
+    movements: Vec<(Time, Movement)>,
 }
 
 fn entries<T: std::str::FromStr<Err = String>>(text: &str) -> Vec<T> {
@@ -39,73 +39,76 @@ impl Memory {
         };
         let changing = needs.order_ids.iter().map(|id| &self.orders[id]);
         let their_skus = changing.clone().flat_map(|order| &order.lines).map(|line| &line.sku);
-        let items = needs.skus.iter().chain(their_skus).filter_map(|sku| self.items.get(sku));
-        let sales = items.clone().flat_map(|item| &item.sale).chain(&needs.sales);
-        let sales = sales.chain(changing.flat_map(|order| &order.sale));
+        let items: BTreeSet<_> = needs
+            .skus
+            .iter()
+            .chain(their_skus)
+            .filter(|sku| self.items.contains_key(*sku))
+            .collect();
+        let sales = items.iter().flat_map(|sku| &self.items[*sku].sale).chain(&needs.sales);
+        let sales: BTreeSet<_> = sales.chain(changing.flat_map(|order| &order.sale)).collect();
         let orders = self.orders.values();
         let references =
             orders.clone().flat_map(|order| &order.payments).map(|paid| &paid.reference);
         let restocks = self.restocks.iter().filter(|done| needs.restock_keys.contains(&done.key));
-        let (holdings, tallies) = self.usage(needs);
-        let returning = |buyer: &&Buyer| self.orders.values().any(|order| order.buyer == **buyer);
-        let flow = |(sku, &since): (&Sku, &Time)| {
-            let moved = self.flows.iter().filter(|flow| flow.sku == *sku && flow.since > since);
-            Flow { sku: sku.clone(), since, units: moved.map(|flow| flow.units).sum() }
-        };
-        Facts {
-            now,
-            items: items.cloned().collect(),
-            sales: sales.map(|id| self.sales[id].clone()).collect(),
+        let mut facts = Facts {
             orders: orders
                 .filter(|order| needs.order_ids.contains(&order.id) || keyed(order))
                 .cloned()
                 .collect(),
-            returning_buyers: buyers
-                .iter()
-                .filter(returning)
-                .map(|buyer| Fingerprint::of(buyer, "").buyer)
-                .collect(),
-            holdings,
-            tallies,
-            unread_buyers: Vec::new(),
             used_references: references
                 .filter(|used| needs.payment_references.contains(used))
                 .cloned()
                 .collect(),
             restocks: restocks.cloned().collect(),
-            flows: needs.counted_skus.iter().zip(&needs.counted_at).map(flow).collect(),
+            flows: needs
+                .counted_skus
+                .iter()
+                .zip(&needs.counted_at)
+                .map(|it| self.flow(it))
+                .collect(),
+            ..Facts::of_stock(
+                now,
+                items.into_iter().map(|sku| self.items[sku].clone()).collect(),
+                sales.into_iter().map(|id| self.sales[id].clone()).collect(),
+            )
+        };
+        for (buyer, skus) in self.wanted(needs, now) {
+            self.add_buyer(&mut facts, needs, &buyer, &skus);
         }
+        facts
     }
 
-    /// A regular's tallies where a limit applies, and the orders of all for whom that is not enough.
-    fn usage(&self, needs: &Needs) -> (Vec<Holding>, Vec<Tally>) {
-        let paying = needs.paying.iter().map(|id| &self.orders[id]);
-        let paying =
-            paying.flat_map(|order| order.lines.iter().map(|line| (&order.buyer, &line.sku)));
-        let (mut to_read, mut tallies) = (Vec::new(), Vec::new());
-        let (buyers, skus): (Vec<Buyer>, Vec<Sku>) =
-            (entries(&needs.buyers), entries(&needs.line_skus));
-        for (buyer, sku) in buyers.iter().zip(&skus).chain(paying) {
-            let orders = self.orders.values().filter(|order| order.buyer == *buyer).count();
-            if orders <= TALLY_AFTER
-                || needs.pass_holders.contains(&Fingerprint::of(buyer, "").buyer)
-            {
-                to_read.push(buyer);
-            }
-            let Some(item) = self.items.get(sku).filter(|_| orders > TALLY_AFTER) else { continue };
-            let sale_limit = item.sale.as_ref().and_then(|id| self.sales[id].per_buyer_limit);
-            for sku in [item.per_buyer_limit.map(|_| Some(sku.clone())), sale_limit.map(|_| None)]
-                .into_iter()
-                .flatten()
-            {
-                let units =
-                    self.tallies.get(&(buyer.clone(), item.sale.clone(), sku.clone())).copied();
-                to_read.extend(units.is_none().then_some(buyer));
-                tallies.push(Tally { buyer: buyer.clone(), sale: item.sale.clone(), sku, units });
+    /// What each buyer may take: by an order, or by paying for a hold that is overdue.
+    fn wanted(&self, needs: &Needs, now: Time) -> BTreeMap<Buyer, BTreeSet<Sku>> {
+        let ordered = entries(&needs.buyers).into_iter().zip(entries(&needs.line_skus));
+        let late = (needs.paying.iter().map(|id| &self.orders[id]))
+            .filter(|order| order.expires_at.is_some_and(|expiry| expiry <= now))
+            .flat_map(|order| {
+                order.lines.iter().map(|line| (order.buyer.clone(), line.sku.clone()))
+            });
+        let mut wanted = BTreeMap::<_, BTreeSet<_>>::new();
+        for (buyer, sku) in ordered.chain(late) {
+            wanted.entry(buyer).or_default().insert(sku);
+        }
+        wanted
+    }
+
+    /// A frequent buyer's orders are given only to start a tally, or to check a pass.
+    fn add_buyer(&self, facts: &mut Facts, needs: &Needs, buyer: &Buyer, skus: &BTreeSet<Sku>) {
+        let orders: Vec<_> = self.orders.values().filter(|order| order.buyer == *buyer).collect();
+        let print = Fingerprint::of(buyer, "").buyer;
+        facts.returning_buyers.extend((!orders.is_empty()).then_some(print));
+        if orders.len() > TALLY_AFTER {
+            let tallies = self.tallies_of(buyer, skus);
+            let all_started = tallies.iter().all(|tally| tally.units.is_some());
+            facts.tallies.extend(tallies);
+            if all_started && !needs.pass_holders.contains(&print) {
+                return;
             }
         }
-        let holding = |order: &Order| Holding {
-            buyer: order.buyer.clone(),
+        facts.holdings.extend(orders.into_iter().map(|order| Holding {
+            buyer: buyer.clone(),
             sale: order.sale.clone(),
             status: order.status,
             pass_lapses_at: order.pass_lapses_at,
@@ -113,9 +116,35 @@ impl Memory {
             quantities: order.lines.iter().map(|line| line.quantity).collect(),
             restocked: Some(order.lines.iter().map(|line| line.restocked).collect()),
             orders: 1,
+        }));
+    }
+
+    /// Only where a limit applies.
+    fn tallies_of(&self, buyer: &Buyer, skus: &BTreeSet<Sku>) -> Vec<Tally> {
+        let mut scopes = BTreeSet::new();
+        for item in skus.iter().filter_map(|sku| self.items.get(sku)) {
+            let scope = |sku| (buyer.clone(), item.sale.clone(), sku);
+            let sale_limit = item.sale.as_ref().and_then(|id| self.sales[id].per_buyer_limit);
+            scopes.extend(item.per_buyer_limit.map(|_| scope(Some(item.sku.clone()))));
+            scopes.extend(sale_limit.map(|_| scope(None)));
+        }
+        let tally = |scope: Scope| {
+            let units = self.tallies.get(&scope).copied();
+            Tally { buyer: scope.0, sale: scope.1, sku: scope.2, units }
         };
-        let read = self.orders.values().filter(|order| to_read.contains(&&order.buyer));
-        (read.map(holding).collect(), tallies)
+        scopes.into_iter().map(tally).collect()
+    }
+
+    fn flow(&self, (sku, &since): (&Sku, &Time)) -> Flow {
+        let is_count = |movement: &Movement| {
+            let mut restocks = self.restocks.iter().filter(|it| it.id == movement.subjects[0]);
+            restocks.any(|it| it.set_unsold.or(it.expected_total).is_some())
+        };
+        let units = (self.movements.iter())
+            .filter(|(at, it)| it.sku == *sku && *at > since)
+            .filter(|(_, it)| it.cause != Cause::Created && !is_count(it))
+            .map(|(_, it)| it.available + it.held - it.short);
+        Flow { sku: sku.clone(), since, units: units.sum() }
     }
 
     fn sum(&self, (buyer, sale, sku): &Scope) -> i64 {
@@ -132,6 +161,7 @@ impl Memory {
         self.record_orders(&changes);
         self.record_journal(&changes);
         self.restocks.append(&mut changes.restocks);
+        self.movements.extend(changes.movements.into_iter().map(|movement| (changes.at, movement)));
         for Usage { buyer, sale, sku, units, start_tally } in changes.usage {
             if start_tally {
                 assert_eq!(self.tallies.insert((buyer, sale, sku), units), None);
@@ -146,10 +176,18 @@ impl Memory {
             self.items.insert(item.sku.clone(), item.clone());
         }
         for change in &changes.items {
-            change.apply(self.items.get_mut(&change.sku).unwrap());
+            let item = self.items.get_mut(&change.sku).unwrap();
+            item.total += change.available + change.held + change.sold;
+            item.available += change.available;
+            item.held += change.held;
+            item.sold += change.sold;
+            item.short += change.short;
+            item.counted_at = change.counted_at;
         }
         for change in &changes.sales {
-            change.apply(self.sales.get_mut(&change.id).unwrap());
+            let sale = self.sales.get_mut(&change.id).unwrap();
+            sale.held += change.held;
+            sale.sold += change.sold;
         }
     }
 
@@ -175,23 +213,14 @@ impl Memory {
         for deadline in &changes.deadlines {
             self.deadlines.extend(deadline.order_ids.iter().map(|&id| (id, deadline.due_at)));
         }
-        for movement in &changes.movements {
-            let [available, held, sold] = self.journalled.entry(movement.sku.clone()).or_default();
-            *available += movement.available;
-            *held += movement.held;
-            *sold += movement.sold;
-            let is_count = |restock: &Restock| {
-                movement.subjects == [restock.id]
-                    && restock.set_unsold.or(restock.expected_total).is_some()
-            };
-            if movement.cause != Cause::Created && !changes.restocks.iter().any(is_count) {
-                let units = movement.available + movement.held - movement.short;
-                self.flows.push(Flow { sku: movement.sku.clone(), since: changes.at, units });
-            }
-        }
         for event in &changes.events {
-            if let EventData::Order { order_id, .. } = event.data {
-                self.events.entry(order_id).or_default().push(event.kind);
+            match &event.data {
+                EventData::Order { order_id, .. } => {
+                    self.events.entry(*order_id).or_default().push(event.kind);
+                }
+                EventData::Restock { sku, quantity, .. } => {
+                    self.restock_events.entry(sku.clone()).or_default().push(*quantity);
+                }
             }
         }
     }
@@ -199,7 +228,11 @@ impl Memory {
     /// What the audit requires of PostgreSQL.
     pub fn audit(&self) {
         for (sku, item) in &self.items {
-            assert_eq!(self.journalled[sku], [item.available, item.held, item.sold], "{sku}");
+            let its = self.movements.iter().map(|(_, it)| it).filter(|it| it.sku == *sku);
+            let journalled = its.fold([0; 4], |[available, held, sold, short], it| {
+                [available + it.available, held + it.held, sold + it.sold, short + it.short]
+            });
+            assert_eq!(journalled, [item.available, item.held, item.sold, item.short], "{sku}");
         }
         for (scope, units) in &self.tallies {
             assert_eq!(*units, self.sum(scope), "{scope:?}");

@@ -29,6 +29,7 @@ pub struct Sale {
     pub limit: Option<i64>,
     pub capacity: Option<i64>,
     pub hold: Option<i64>,
+    pub queued: bool,
 }
 
 pub struct Order {
@@ -42,6 +43,8 @@ pub struct Order {
     lines: Vec<Line>,
     created: i64,
     expires: i64,
+    /// Someone asked to cancel it while it was held or expired.
+    cancelled: bool,
     /// For each key, the refund as it was asked for, and with its lines spelled out.
     refunds: BTreeMap<String, [Refund; 2]>,
 }
@@ -60,14 +63,25 @@ pub struct Units {
     pub sold: i64,
 }
 
+#[derive(Default)]
+struct Stock {
+    /// Each change in the units that exist, sold ones included. The first made the item.
+    changes: Vec<i64>,
+    /// Units added, less those withdrawn. A count's correction is neither.
+    delivered: i64,
+    /// When the clock left each time, how many units had been delivered and not sold.
+    kept_at: BTreeMap<i64, i64>,
+    counted_at: Option<i64>,
+}
+
 pub struct Model {
     pub now: i64,
     pub orders: Vec<Order>,
-    pub totals: BTreeMap<Name, i64>,
+    pub restocks: BTreeMap<(Name, String), Restock>,
+    stock: BTreeMap<Name, Stock>,
     grace: i64,
     items: BTreeMap<Name, Item>,
     sales: BTreeMap<Name, Sale>,
-    restocks: BTreeMap<(Name, String), Restock>,
 }
 
 type Verdict = Result<String, Name>;
@@ -81,7 +95,9 @@ impl Model {
         Self {
             now: 0,
             orders: Vec::new(),
-            totals: SKUS.map(|sku| (sku, FIRST_STOCK)).into(),
+            stock: SKUS
+                .map(|sku| (sku, Stock { changes: vec![FIRST_STOCK], ..Stock::default() }))
+                .into(),
             grace,
             items: SKUS.map(|sku| (sku, Item { sale: Some(SALES[0]), ..Item::default() })).into(),
             sales: SALES.map(|id| (id, Sale::default())).into(),
@@ -90,19 +106,37 @@ impl Model {
     }
 
     pub fn apply(&mut self, step: &Step) -> String {
-        match step {
-            Step::Place(cart) => return self.place(cart).unwrap_or_else(Into::into),
-            Step::Change(order, change) => {
-                return self.change(*order, change).unwrap_or_else(Into::into);
-            }
-            Step::Restock(sku, key, asked) => {
-                return self.restock(sku, key, *asked).unwrap_or_else(Into::into);
-            }
-            Step::EditItem(sku, item) => drop(self.items.insert(sku, *item)),
-            Step::EditSale(id, sale) => drop(self.sales.insert(id, *sale)),
-            Step::Jump(seconds) => self.now += seconds,
+        let verdict = match step {
+            Step::Place(cart) => self.place(cart),
+            Step::Change(order, change) => self.change(*order, change),
+            Step::Restock(sku, key, asked) => self.restock(sku, key, *asked),
+            Step::EditItem(sku, item) => self.edit_item(sku, *item),
+            Step::EditSale(id, sale) => self.edit_sale(id, *sale),
+            Step::Jump(seconds) => self.jump(*seconds),
+        };
+        verdict.unwrap_or_else(Into::into)
+    }
+
+    fn edit_item(&mut self, sku: Name, item: Item) -> Verdict {
+        require(can_open(item, self.sale(item.sale)), "invalid_request")?;
+        self.items.insert(sku, item);
+        Ok("done".into())
+    }
+
+    fn edit_sale(&mut self, id: Name, sale: Sale) -> Verdict {
+        let mut its_items = self.items.values().filter(|item| item.sale == Some(id));
+        require(its_items.all(|item| can_open(*item, sale)), "invalid_request")?;
+        self.sales.insert(id, sale);
+        Ok("done".into())
+    }
+
+    fn jump(&mut self, seconds: i64) -> Verdict {
+        for sku in SKUS {
+            let kept = self.kept(sku);
+            self.stock.get_mut(sku).unwrap().kept_at.insert(self.now, kept);
         }
-        "done".into()
+        self.now += seconds;
+        Ok("done".into())
     }
 
     pub fn units(&self, counts: impl Fn(&Order, Name) -> bool) -> Units {
@@ -119,9 +153,35 @@ impl Model {
         units
     }
 
+    fn units_of(&self, sku: Name) -> Units {
+        self.units(|_, other| other == sku)
+    }
+
+    /// The units that exist and are not sold.
+    fn unsold(&self, sku: Name) -> i64 {
+        self.stock[sku].changes.iter().sum::<i64>() - self.units_of(sku).sold
+    }
+
+    fn kept(&self, sku: Name) -> i64 {
+        self.stock[sku].delivered - self.units_of(sku).sold
+    }
+
     pub fn available(&self, sku: Name) -> i64 {
-        let Units { held, sold } = self.units(|_, other| other == sku);
-        self.totals[sku] - held - sold
+        (self.unsold(sku) - self.units_of(sku).held).max(0)
+    }
+
+    fn short(&self, sku: Name) -> i64 {
+        (self.units_of(sku).held - self.unsold(sku)).max(0)
+    }
+
+    pub fn total(&self, sku: Name) -> i64 {
+        let Units { held, sold } = self.units_of(sku);
+        self.available(sku) + held + sold
+    }
+
+    /// The `quantity` of each `item.restocked` event.
+    pub fn restock_events(&self, sku: Name) -> &[i64] {
+        &self.stock[sku].changes
     }
 
     fn place(&mut self, cart: &Cart) -> Verdict {
@@ -134,8 +194,10 @@ impl Model {
                     .map(|line| (line.sku, line.quantity))
                     .collect::<BTreeMap<_, _>>()
             };
-            let same = asked(cart) == asked(&order.cart) && cart.confirm == order.cart.confirm;
+            let paid = |cart: &Cart| (cart.confirm, cart.reference.clone());
+            let same = asked(cart) == asked(&order.cart) && paid(cart) == paid(&order.cart);
             require(same, "idempotency_key_reused")?;
+            self.check_token(cart, order.sale, &order.lines)?;
             return Ok(format!("{} replayed", order.status));
         }
         let lines = summed(cart);
@@ -143,7 +205,9 @@ impl Model {
         require(lines.iter().all(|line| self.items.contains_key(line.sku)), "unknown_sku")?;
         let sale = self.items[lines[0].sku].sale;
         require(lines.iter().all(|line| self.items[line.sku].sale == sale), "invalid_request")?;
+        self.check_token(cart, sale, &lines)?;
         lines.iter().try_for_each(|line| self.check_open(line.sku))?;
+        self.check_pass(cart, sale)?;
         self.check_limits(cart.buyer, sale, &lines)?;
         self.check_stock(sale, &lines)?;
         cart.reference.iter().try_for_each(|reference| self.check_unused(reference))?;
@@ -161,6 +225,7 @@ impl Model {
             lines,
             created: self.now,
             expires: self.now + hold,
+            cancelled: false,
             refunds: BTreeMap::new(),
         });
         Ok(status.into())
@@ -169,6 +234,23 @@ impl Model {
     /// Being in no sale is like being in one that is always open and limits nothing.
     fn sale(&self, id: Option<Name>) -> Sale {
         id.map(|id| self.sales[id]).unwrap_or_default()
+    }
+
+    fn check_token(&self, cart: &Cart, sale: Option<Name>, lines: &[Line]) -> Result<(), Name> {
+        let is_limited = |line: &Line| {
+            let item = self.items[line.sku];
+            item.sale.is_some() && (item.limit.is_some() || self.sale(item.sale).limit.is_some())
+        };
+        require(!cart.from_buyer || (sale.is_some() && lines.iter().all(is_limited)), "forbidden")
+    }
+
+    fn check_pass(&self, cart: &Cart, sale: Option<Name>) -> Result<(), Name> {
+        let spent_it = |order: &Order| {
+            (order.cart.buyer, order.cart.pass, order.sale) == (cart.buyer, cart.pass, sale)
+                && matches!(order.status, "cancelled" | "expired")
+        };
+        let admitted = cart.pass.map(|pass| pass.0) == sale && !self.orders.iter().any(spent_it);
+        require(admitted || !self.sale(sale).queued, "not_admitted")
     }
 
     fn check_open(&self, sku: Name) -> Result<(), Name> {
@@ -200,8 +282,7 @@ impl Model {
             asked += line.quantity;
             let available = self.available(line.sku);
             if line.quantity > available || asked > room {
-                let sold = self.units(|_, sku| sku == line.sku).sold;
-                require(sold < self.totals[line.sku] && taken.sold < capacity, "sold_out")?;
+                require(self.unsold(line.sku) > 0 && taken.sold < capacity, "sold_out")?;
                 require(available > 0 && room > 0, "all_held")?;
                 return Err("insufficient_stock");
             }
@@ -222,6 +303,7 @@ impl Model {
         {
             order.turn("expired", "order.expired");
         }
+        order.cancelled |= matches!((change, order.status), (Change::Cancel, "held" | "expired"));
         match (change, order.status) {
             (Change::Pay { reference, amount }, _) => return self.pay(number, reference, *amount),
             (Change::Refund(key, refund), _) => return order.refund(key, refund),
@@ -244,9 +326,12 @@ impl Model {
         }
         require(amount.is_none() || amount == order.total, "amount_mismatch")?;
         let reason = match order.status {
-            "held" => None,
+            _ if order.cancelled => Some("cancelled"),
+            "held" => {
+                let is_missing = |line: &Line| line.quantity > self.unsold(line.sku);
+                order.lines.iter().any(is_missing).then_some("no_stock")
+            }
             "expired" => self.check_late(order).err(),
-            "cancelled" => Some("cancelled"),
             _ => Some("already_paid"),
         };
         let order = &mut self.orders[number];
@@ -271,27 +356,43 @@ impl Model {
             return require(*earlier == asked, "idempotency_key_reused")
                 .map(|()| "replayed".into());
         }
-        let change = match asked {
-            Restock::Add(quantity) => quantity,
+        let (change, counted_at) = match asked {
+            Restock::Add(quantity) => {
+                require(self.available(sku) + quantity >= 0, "insufficient_stock")?;
+                (quantity, None)
+            }
             Restock::Set { to, available, total } => {
-                require(
-                    (available, total) == (self.available(sku), self.totals[sku]),
-                    "stale_count",
-                )?;
-                to - available
+                let expected = (available, total, 0);
+                let found = (self.available(sku), self.total(sku), self.short(sku));
+                require(expected == found, "stale_count")?;
+                (to - available, Some(self.now))
+            }
+            Restock::Count { unsold, as_of: None } => (unsold - self.unsold(sku), Some(self.now)),
+            Restock::Count { unsold, as_of: Some(as_of) } => {
+                require(as_of <= self.now, "invalid_request")?;
+                require(Some(as_of) >= self.stock[sku].counted_at, "stale_count")?;
+                let then = self.stock[sku].kept_at.range(..as_of).last().map_or(0, |kept| *kept.1);
+                (unsold + self.kept(sku) - then - self.unsold(sku), Some(as_of))
             }
         };
-        require(self.available(sku) + change >= 0, "insufficient_stock")?;
-        self.totals.insert(sku, self.totals[sku] + change);
+        let stock = self.stock.get_mut(sku).unwrap();
+        stock.changes.push(change);
+        match counted_at {
+            Some(_) => stock.counted_at = counted_at,
+            None => stock.delivered += change,
+        }
         self.restocks.insert((sku, key.into()), asked);
         Ok("done".into())
     }
 
     /// The counts of every item and sale, in the order of their names.
     pub fn counts(&self) -> Value {
-        let items = self.totals.iter().map(|(&sku, total)| {
-            let Units { held, sold } = self.units(|_, other| other == sku);
-            json!({"total": total, "available": total - held - sold, "held": held, "sold": sold})
+        let items = self.stock.keys().map(|&sku| {
+            let Units { held, sold } = self.units_of(sku);
+            json!({
+                "total": self.total(sku), "available": self.available(sku), "held": held,
+                "sold": sold, "short": self.short(sku),
+            })
         });
         let sales = self.sales.keys().map(|&id| {
             let Units { held, sold } = self.units(|order, _| order.sale == Some(id));
@@ -299,6 +400,12 @@ impl Model {
         });
         items.chain(sales).collect()
     }
+}
+
+/// Whether the item's own times leave it a moment within the sale's.
+fn can_open(item: Item, sale: Sale) -> bool {
+    item.starts.zip(sale.ends).is_none_or(|(starts, ends)| starts < ends)
+        && item.ends.is_none_or(|ends| ends > sale.starts)
 }
 
 fn summed(cart: &Cart) -> Vec<Line> {
@@ -327,10 +434,15 @@ impl Order {
             Some(lines) => lines.iter().filter(|(sku, _)| *sku == line.sku).map(|(_, n)| n).sum(),
             None => line.quantity - line.refunded,
         };
+        let lines = self.lines.iter().map(|line| (line.sku, units(line))).filter(|line| line.1 > 0);
+        let spelled_out = Refund { lines: Some(lines.collect()), ..asked.clone() };
+        let is_the_same = |earlier: &Refund| {
+            (earlier.reference.is_some() && earlier.reference == asked.reference)
+                && [&asked.lines, &spelled_out.lines].contains(&&earlier.lines)
+        };
+        require(!self.refunds.values().flatten().any(is_the_same), "already_exists")?;
         let enough = self.lines.iter().all(|line| line.refunded + units(line) <= line.quantity);
         require(self.status == "confirmed" && enough, "invalid_transition")?;
-        let lines = self.lines.iter().map(|line| (line.sku, units(line))).filter(|line| line.1 > 0);
-        let spelled_out = Refund { lines: Some(lines.collect()), ..*asked };
         for line in &mut self.lines {
             line.restocked += if asked.restock { units(line) } else { 0 };
             line.refunded += units(line);
