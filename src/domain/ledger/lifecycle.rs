@@ -54,7 +54,14 @@ impl Ledger {
         let from = match order.status {
             Status::Held => self.check_units_exist(order).map(|()| Pile::Held)?,
             Status::Expired if !order.was_cancelled() => {
-                self.check_retake(order).map(|()| Pile::Available)?
+                self.check_retake(order)?;
+                self.usages.add_released(
+                    &order.buyer,
+                    order.sale.as_ref(),
+                    order.pass_lapses_at,
+                    -1,
+                );
+                Pile::Available
             }
             Status::Expired | Status::Cancelled => return Err(RefundReason::Cancelled),
             Status::Confirmed | Status::Refunded => return Err(RefundReason::AlreadyPaid),
@@ -168,7 +175,7 @@ impl Ledger {
         order.closed_at = Some(self.now);
         self.shift_all(order, Pile::Held, Pile::Available, cause);
         self.announce(order, event);
-        self.usages.spend_pass(&order.buyer, order.sale.as_ref(), order.pass_lapses_at);
+        self.usages.add_released(&order.buyer, order.sale.as_ref(), order.pass_lapses_at, 1);
     }
 }
 

@@ -30,7 +30,8 @@ pub(super) struct Usages {
     units: HashMap<Scope, Units>,
     /// Those who had ordered before this batch, and so may have stored tallies.
     earlier_buyers: HashSet<Buyer>,
-    spent_passes: HashSet<(Buyer, SaleId, Time)>,
+    /// How many of the orders placed with each pass are cancelled or expired.
+    released: HashMap<(Buyer, SaleId, Time), i64>,
     unread: HashSet<i64>,
 }
 
@@ -42,7 +43,7 @@ impl Usages {
         for holding in &facts.holdings {
             let (buyer, sale) = (&holding.buyer, holding.sale.as_ref());
             if holding.status.is_released() {
-                usages.spend_pass(buyer, sale, holding.pass_lapses_at);
+                usages.add_released(buyer, sale, holding.pass_lapses_at, holding.orders);
                 continue;
             }
             for (place, (sku, quantity)) in holding.skus.iter().zip(&holding.quantities).enumerate()
@@ -87,15 +88,21 @@ impl Usages {
         }
     }
 
-    /// For an order that has been cancelled or has expired.
-    pub fn spend_pass(&mut self, buyer: &Buyer, sale: Option<&SaleId>, lapses_at: Option<Time>) {
-        if let Some((sale, lapses_at)) = sale.zip(lapses_at) {
-            self.spent_passes.insert((buyer.clone(), sale.clone(), lapses_at));
+    /// Counts orders that are cancelled or expire, or with -1, one that a late payment has bought.
+    pub fn add_released(
+        &mut self,
+        buyer: &Buyer,
+        sale: Option<&SaleId>,
+        pass_lapses_at: Option<Time>,
+        orders: i64,
+    ) {
+        if let Some((sale, lapses_at)) = sale.zip(pass_lapses_at) {
+            *self.released.entry((buyer.clone(), sale.clone(), lapses_at)).or_default() += orders;
         }
     }
 
     pub fn is_spent(&self, buyer: &Buyer, pass: &Pass) -> bool {
-        self.spent_passes.contains(&(buyer.clone(), pass.sale.clone(), pass.lapses_at))
+        self.released.get(&(buyer.clone(), pass.sale.clone(), pass.lapses_at)) > Some(&0)
     }
 
     pub fn changes(&self) -> Vec<Usage> {
