@@ -6,8 +6,8 @@ use tokio::sync::{Semaphore, mpsc, oneshot};
 
 use crate::domain::Problem;
 
-/// Enough to spread a call's own cost thin. If a call took all who wait, they would move as one
-/// convoy, and the worker and Redis would take turns at being idle.
+/// Large enough that a call's fixed cost is small. One call for everyone who waits would leave the
+/// worker idle while Redis works, and then Redis idle while the worker answers.
 const USUAL_BATCH: usize = 32;
 /// Keeps a script's run to a few milliseconds, during which Redis serves nobody else.
 const MAX_BATCH: usize = 512;

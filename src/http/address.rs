@@ -6,7 +6,7 @@ use actix_web::{HttpRequest, http::header::X_FORWARDED_FOR};
 
 use crate::settings::Proxy;
 
-/// The nearest sender that is not one of our proxies. What lies beyond it, it could have made up.
+/// The nearest sender that is not one of our proxies. It could have forged the hops before it.
 pub fn of(request: &HttpRequest, proxies: &[Proxy]) -> IpAddr {
     let is_proxy = |address: &IpAddr| proxies.iter().any(|proxy| proxy.0.contains(address));
     let peer = request.peer_addr().map(|peer| peer.ip().to_canonical());

@@ -3,6 +3,7 @@
 use std::{cell::Cell, rc::Rc, sync::Arc, time::Duration};
 
 use futures_util::future::join_all;
+use tokio::task::JoinHandle;
 
 use super::{
     rooms::{WaitingRooms, no_redis},
@@ -11,14 +12,17 @@ use super::{
 };
 use crate::{
     batcher::Batcher,
-    domain::{Buyer, Code, Problem, SaleId, Verdict},
+    domain::{Buyer, Code, Order, Pass, Placement, Problem, SaleId, Sku, Verdict},
     redis_link::{CONCURRENT_CALLS, Redis},
 };
 
 /// About how often those who are told `sold_out` are asked to look for a restock, at most.
 const SOLD_OUT_RETRY_SECONDS: i64 = 10;
-/// Between the rounds that sort a long line or clear it of the absent, so that Redis serves others too.
+/// Between the rounds that sort a long line or clear it of the absent, so that Redis has time
+/// for other calls.
 const TIDY_PAUSE: Duration = Duration::from_millis(2);
+/// The longest that an answer from PostgreSQL is held back for Redis.
+const REPORT_WAIT: Duration = Duration::from_secs(1);
 
 type Question = (Arc<CachedSale>, Visit);
 
@@ -49,21 +53,70 @@ impl RoomClient {
         self.visits.as_ref().ok_or_else(no_redis)?.ask((cached, visit)).await?
     }
 
-    /// Stops counting a buyer's pass against the stock. Nobody waits for this: if it is lost, the
-    /// pass stops counting when it lapses.
-    pub fn note_use(&self, (sale, buyer): (SaleId, Buyer), verdict: &Verdict) {
-        use Code::{AllHeld, BuyerLimitReached, InsufficientStock, SoldOut};
+    /// Tells the room what became of an order that came with a pass. The future may be dropped. It
+    /// waits only for a spent pass, so that the buyer's next poll is not handed that pass again.
+    pub fn note_order(
+        &self,
+        shown: ShownPass,
+        verdict: &Verdict,
+    ) -> impl Future<Output = ()> + use<> {
+        use Code::{AllHeld, BuyerLimitReached, InsufficientStock, NotAdmitted, SoldOut};
         let action = match verdict.as_ref().map_err(|problem| problem.code) {
             // A repeat too: the first try may have been committed and never answered.
-            Ok(_) => QueueAction::Ordered,
-            Err(SoldOut | AllHeld | InsufficientStock | BuyerLimitReached) => QueueAction::Refused,
-            Err(_) => return,
+            Ok(_) => Some(QueueAction::Ordered),
+            Err(SoldOut | AllHeld | InsufficientStock | BuyerLimitReached) => {
+                Some(QueueAction::Refused)
+            }
+            Err(NotAdmitted) => Some(QueueAction::Spent(shown.pass.lapses_at)),
+            Err(_) => None,
         };
+        let report = action.map(|action| {
+            self.report(shown.pass.sale, Some(shown.sku), Visit { buyer: shown.buyer, action })
+        });
+        wait_briefly(report.filter(|_| matches!(action, Some(QueueAction::Spent(_)))))
+    }
+
+    /// Tells the room that the pass of a cancelled order is spent, if it had one that still runs.
+    pub async fn note_cancel(&self, order: &Order) {
+        let running = order.pass_lapses_at.filter(|at| *at > self.rooms.clock.now());
+        let report = order.sale.clone().zip(running).map(|(sale, lapses_at)| {
+            let action = QueueAction::Spent(lapses_at);
+            self.report(sale, None, Visit { buyer: order.buyer.clone(), action })
+        });
+        wait_briefly(report).await;
+    }
+
+    /// If a report is lost, the room only goes on counting the pass until it lapses.
+    fn report(&self, sale: SaleId, sku: Option<Sku>, visit: Visit) -> JoinHandle<()> {
         let client = self.clone();
         actix::spawn(async move {
-            let cached = client.rooms.sales.queued(&sale).await?;
-            client.visit(cached, Visit { buyer, action }).await
-        });
+            // An order for another sale's item says nothing about this sale's pass.
+            if let Ok(cached) = client.rooms.sales.queued(&sale).await
+                && sku.is_none_or(|sku| cached.snapshot.has(&sku))
+            {
+                client.visit(cached, visit).await.ok();
+            }
+        })
+    }
+}
+
+async fn wait_briefly(report: Option<JoinHandle<()>>) {
+    if let Some(report) = report {
+        tokio::time::timeout(REPORT_WAIT, report).await.ok();
+    }
+}
+
+/// A genuine pass, who showed it, and the first item that they asked for.
+pub struct ShownPass {
+    pass: Pass,
+    buyer: Buyer,
+    sku: Sku,
+}
+
+impl ShownPass {
+    pub fn of(placement: &Placement) -> Option<Self> {
+        let (pass, line) = (placement.pass.clone()?, placement.lines.first()?);
+        Some(Self { pass, buyer: placement.buyer.clone(), sku: line.sku.clone() })
     }
 }
 
@@ -75,7 +128,7 @@ struct RoundRunner {
 }
 
 impl RoundRunner {
-    /// One round for each reading that the visits were made on.
+    /// Visits that share a snapshot of a sale share a round.
     async fn serve_all(
         self: &Rc<Self>,
         visits: Vec<Question>,

@@ -19,7 +19,7 @@ impl DatabaseClock {
         self.ahead_micros.store(ahead(now), Relaxed);
     }
 
-    /// Slow by the time that the last reading took to arrive.
+    /// It runs behind the database's by as long as the last reading took to arrive.
     pub fn now(&self) -> Time {
         Time::from_micros(Timestamp::now().as_microsecond() + self.ahead_micros.load(Relaxed))
     }

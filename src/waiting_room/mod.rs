@@ -8,7 +8,7 @@ mod sale_cache;
 mod script;
 mod signer;
 
-pub use client::RoomClient;
+pub use client::{RoomClient, ShownPass};
 pub use draw::{Commitment, Draw};
 pub use rooms::{WaitingRoom, WaitingRooms};
 pub use sale_cache::CachedSale;

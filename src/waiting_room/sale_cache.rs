@@ -20,16 +20,16 @@ use crate::{
     postgres::{self, Store},
 };
 
-/// After this a reading is taken again.
+/// How long a reading of a sale is used before the next is taken.
 const FRESH: Duration = Duration::from_millis(250);
-/// A reading costs a worker time for each item, so it lasts `FRESH` longer for each this many.
+/// A large sale takes longer to read, so each this many items add `FRESH` to a reading's life.
 const ITEMS_PER_FRESH: usize = 2500;
 const LONGEST_FRESH: Duration = Duration::from_secs(5);
 /// While the next is being taken, the old one may be shown for this much longer.
 const STALE: Duration = Duration::from_millis(500);
 /// A sale that nobody has asked about for this long is dropped.
 const IDLE: Duration = Duration::from_secs(60);
-/// Between look-ups of ids that are not cached. Each takes all that have been asked for.
+/// Ids that are not cached are looked up together, and no more often than this.
 const LOOK_UP_PAUSE: Duration = Duration::from_millis(50);
 
 /// A reading, with what every request would otherwise work out from it.

@@ -66,7 +66,11 @@ async fn the_room_admits_as_the_stock_allows_and_is_the_waiting_list() {
     assert_eq!(venue.join("f").await["state"], "sold_out");
 
     venue.restock("SHOE", "k", json!({"quantity": 1})).await.expect(200);
-    assert_eq!(venue.until("f", "waiting").await["position"], 1);
+    assert_eq!(
+        venue.until("f", "waiting").await["position"],
+        2,
+        "b went to the back before f came"
+    );
     venue.until("e", "admitted").await;
     venue.edit_drop(json!({"ends_at": "2021-01-01T00:00:00Z"})).await;
     assert_eq!(venue.poll("f").await["state"], "ended");
@@ -111,6 +115,8 @@ async fn every_order_needs_a_pass_for_its_own_buyer_and_sale() {
     for (buyer, place) in [("b", &place), ("a", &elsewhere), ("a", &json!({"pass": "made up"}))] {
         venue.buy_with(buyer, place).await.refused(403, "not_admitted");
     }
+    let kept = shop.get("/v1/sales/other/queue?buyer=a").await.expect(200);
+    assert_eq!(kept["pass"], elsewhere["pass"], "a pass shown to the wrong sale is not spent");
     let order = |buyer| with(cart(buyer, &[("SHOE", 1)]), json!({"pass": place["pass"]}));
     let results = shop.place_all([order("b"), order("a")]).await;
     assert_eq!([&results[0]["status"], &results[1]["status"]], [403, 201]);
@@ -156,6 +162,42 @@ async fn a_lapsed_pass_makes_way_and_still_replays_its_order() {
     assert_eq!(venue.join("slow").await["position"], 2);
     assert!(venue.place("k", order.clone()).await.was_replayed());
     venue.place("another", order).await.refused(403, "not_admitted");
+}
+
+#[tokio::test]
+async fn a_buyer_who_gives_up_a_hold_goes_to_the_back_and_the_next_gets_the_unit() {
+    let venue = Venue::open(&[]).await;
+    venue.add_queued_drop(1, PAST).await;
+    let a = venue.join("a").await;
+    for buyer in ["b", "c", "d"] {
+        venue.join(buyer).await;
+    }
+    let order = venue.buy_with("a", &a).await.expect(201);
+    venue.as_buyer("a").cancel(&order).await.expect(200);
+    assert_eq!(venue.poll("a").await["state"], "waiting");
+    let b = venue.until("b", "admitted").await;
+    venue.buy_with("a", &a).await.refused(403, "not_admitted");
+    assert_eq!(venue.poll("a").await["position"], 3);
+
+    // The room hears of an expiry when the pass is refused.
+    venue.buy_with("b", &b).await.expect(201);
+    venue.shop.database.pass_time(601).await;
+    let c = venue.until("c", "admitted").await;
+    venue.buy_with("b", &b).await.refused(403, "not_admitted");
+    assert_eq!(venue.poll("b").await["position"], 3);
+
+    venue.cancel(&venue.buy_with("c", &c).await.expect(201)).await.expect(200);
+    assert_eq!(venue.poll("c").await["state"], "waiting");
+    let d = venue.until("d", "admitted").await;
+    venue.cancel(&venue.buy_with("d", &d).await.expect(201)).await.expect(200);
+
+    // The first pass, and a repeat of its cancel, cost nothing of the second turn.
+    let again = venue.until("a", "admitted").await;
+    venue.buy_with("a", &a).await.refused(403, "not_admitted");
+    venue.cancel(&order).await.expect(200);
+    assert_eq!(venue.poll("a").await["pass"], again["pass"]);
+    venue.buy_with("a", &again).await.expect(201);
+    venue.assert_audit_is_clean().await;
 }
 
 #[tokio::test]

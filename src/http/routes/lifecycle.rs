@@ -11,6 +11,7 @@ use crate::http::{
     auth::buyer_token,
     auth::{Reader, Shop, ShopOrBuyer},
     body::Json,
+    crowd::WorkerRedis,
     extract::{IdempotencyKey, Query},
     order_reader::OrderReader,
     reply::{self, Page, Reply},
@@ -18,8 +19,8 @@ use crate::http::{
 use crate::{
     actors::CommandSender,
     domain::{
-        Change, Command, Confirmation, HoldSeconds, Id, Order, PageSize, Payment, Reference,
-        Refunding,
+        Change, Command, Confirmation, HoldSeconds, Id, Order, Outcome, PageSize, Payment,
+        Reference, Refunding,
     },
 };
 
@@ -56,11 +57,18 @@ pub async fn cancel_order(
     _: Json<Nothing>,
     sender: Data<CommandSender>,
     reader: Data<OrderReader>,
+    redis: Data<WorkerRedis>,
 ) -> Reply {
-    let Some(token) = caller.token() else { return change(&sender, *id, Change::Cancel).await };
-    reader.read(*id, Some(token)).await?;
+    let token = caller.token();
+    if token.is_some() {
+        reader.read(*id, token).await?;
+    }
     let verdict = sender.submit(Command::Change(*id, Change::Cancel)).await;
-    reply::outcome(StatusCode::OK, &buyer_token::redact(verdict)?)
+    if let Ok(Outcome::Order { order, .. }) = &verdict {
+        redis.rooms.note_cancel(order).await;
+    }
+    let verdict = if token.is_some() { buyer_token::redact(verdict) } else { verdict };
+    reply::outcome(StatusCode::OK, &verdict?)
 }
 
 #[derive(Deserialize, ToSchema)]

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use actix_web::{http::StatusCode, web::Data};
+use futures_util::future::join_all;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
@@ -20,8 +21,9 @@ use crate::{
     actors::CommandSender,
     domain::{
         Buyer, Code, Command, Fingerprint, HoldSeconds, Key, Lines, Metadata, Order, Outcome,
-        Placement, Problem, Reference, SaleId, Units, Verdict, at_most,
+        Placement, Problem, Reference, Units, Verdict, at_most,
     },
+    waiting_room::ShownPass,
 };
 
 const MAX_BATCH_ORDERS: usize = 1000;
@@ -109,18 +111,14 @@ pub async fn place_order(
     token.map_or(Ok(()), |token| order.confine(token))?;
     let placement =
         Placement { from_buyer: token.is_some(), ..order.into_placement(key, &state.crowd)? };
-    let holder = pass_holder(&placement);
+    let shown = ShownPass::of(&placement);
     let verdict = sender.submit(Command::Place(placement)).await;
     count(&state, &verdict);
-    if let Some(holder) = holder {
-        redis.rooms.note_use(holder, &verdict);
+    if let Some(shown) = shown {
+        redis.rooms.note_order(shown, &verdict).await;
     }
     let verdict = if token.is_some() { buyer_token::redact(verdict) } else { verdict };
     reply::outcome(StatusCode::CREATED, &verdict?)
-}
-
-fn pass_holder(placement: &Placement) -> Option<(SaleId, Buyer)> {
-    Some((placement.pass.as_ref()?.sale.clone(), placement.buyer.clone()))
 }
 
 fn count(state: &State, verdict: &Verdict) {
@@ -180,14 +178,13 @@ pub async fn place_orders(
     let mut with_passes = Vec::new();
     let commands = orders.into_iter().enumerate().map(|(index, json)| {
         let placement = batched_placement(json, &state.crowd)?;
-        with_passes.extend(pass_holder(&placement).map(|holder| (index, holder)));
+        with_passes.extend(ShownPass::of(&placement).map(|shown| (index, shown)));
         Ok(Command::Place(placement))
     });
     let verdicts = sender.submit_all(commands).await;
     verdicts.iter().for_each(|verdict| count(&state, verdict));
-    for (index, holder) in with_passes {
-        redis.rooms.note_use(holder, &verdicts[index]);
-    }
+    let note = |(index, shown): (usize, _)| redis.rooms.note_order(shown, &verdicts[index]);
+    join_all(with_passes.into_iter().map(note)).await;
     reply::ok(&BatchResults { results: verdicts.into_iter().map(Into::into).collect() })
 }
 
