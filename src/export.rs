@@ -38,8 +38,7 @@ impl Exported for Order {
 }
 
 impl Exported for Item {
-    const HEADER: &str =
-        "sku,name,quantity,price,currency,per_buyer_limit,sale,starts_at,ends_at,held,sold,total\n";
+    const HEADER: &str = "sku,name,quantity,price,currency,per_buyer_limit,sale,starts_at,ends_at,held,sold,total,short\n";
 
     fn write(&self, sheet: &mut Sheet) {
         let price = self.price.as_ref();
@@ -48,7 +47,7 @@ impl Exported for Item {
         sheet.plain(price.map(|price| price.currency.code()));
         sheet.plain(self.per_buyer_limit.map(|limit| limit.get()));
         sheet.text(self.sale.as_deref()).plain(self.starts_at).plain(self.ends_at);
-        for count in [self.held, self.sold, self.total] {
+        for count in [self.held, self.sold, self.total, self.short] {
             sheet.plain(Some(count));
         }
         sheet.end_row();

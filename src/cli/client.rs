@@ -194,19 +194,9 @@ impl Call<'_> {
     }
 
     pub async fn send<T: DeserializeOwned>(self) -> Result<T> {
-        Ok(self.send_noting_replay().await?.0)
-    }
-
-    /// The answer, and whether an earlier request had done this already.
-    pub async fn send_noting_replay<T: DeserializeOwned>(self) -> Result<(T, bool)> {
         let client = self.client;
-        let read = async |response: Response| {
-            let is_replay = response.headers().contains_key("idempotent-replayed");
-            Ok((response.bytes().await?, is_replay))
-        };
-        let (body, is_replay) = self.retry(read).await?;
-        let answer = serde_json::from_slice(&body);
-        Ok((answer.with_context(|| not_stockade(client, "what is not its JSON"))?, is_replay))
+        let body = self.bytes().await?;
+        serde_json::from_slice(&body).with_context(|| not_stockade(client, "what is not its JSON"))
     }
 
     pub async fn bytes(self) -> Result<bytes::Bytes> {

@@ -48,21 +48,32 @@ impl Output {
     }
 
     pub fn list(&self, list: &Page<Json>, columns: &[Column], if_empty: &str) -> Result<()> {
+        self.list_as(list, if_empty, |rows| table::rows(&rows, columns))
+    }
+
+    /// The same for a list whose layout depends on what is in it.
+    pub fn list_as(
+        &self,
+        list: &Page<Json>,
+        if_empty: &str,
+        describe: impl FnOnce(Vec<Value>) -> Vec<String>,
+    ) -> Result<()> {
         let rows = list.data.iter().map(|row| serde_json::from_str(row.get()));
         let rows: Vec<Value> = rows.collect::<Result<_, _>>()?;
-        self.report(list, |_| {
-            if rows.is_empty() { vec![if_empty.into()] } else { table::rows(&rows, columns) }
-        })?;
+        self.report(
+            list,
+            |_| if rows.is_empty() { vec![if_empty.into()] } else { describe(rows) },
+        )?;
         if list.next.is_some() && !self.json {
             remark(&format!(
                 "There are more than these {}. Raise --limit to see them.",
-                rows.len()
+                list.data.len()
             ));
         }
         Ok(())
     }
 
-    /// A reader that has left is no failure, and must not hide one: the command carries on.
+    /// A closed pipe is not an error. The command carries on, so that it can still report a real one.
     pub fn print(&self, text: &str) -> Result<()> {
         let mut stdout = self.stdout().lock();
         match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {

@@ -44,7 +44,7 @@ fn field<'a>(value: &'a Value, path: &str) -> &'a Value {
 
 pub fn cell(value: &Value, path: &str) -> String {
     let text = match field(value, path) {
-        Value::String(time) if path.ends_with("_at") || path.ends_with("_time") => {
+        Value::String(time) if path == "at" || path.ends_with("_at") || path.ends_with("_time") => {
             to_the_second(time)
         }
         metadata if path == "metadata" => metadata.to_string(),
@@ -74,7 +74,7 @@ fn plain(value: &Value) -> String {
     }
 }
 
-/// Still a time that the commands take as input.
+/// Drops the fraction of a second. The result is still a time that the commands accept.
 fn to_the_second(time: &str) -> String {
     time.split_once('.').map_or_else(|| time.into(), |(seconds, _)| format!("{seconds}Z"))
 }

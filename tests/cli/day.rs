@@ -19,7 +19,8 @@ async fn an_operator_runs_a_whole_sale_from_the_command_line() {
     operator.run_with(&import).await.says("Imported: 2 new");
     operator.run("rehearse --buyers 40 --connections 4").await.says("kept Nothing is oversold");
     shop.buy("early", "LP-1").await.refused(409, "sale_not_started");
-    operator.run("sale end autumn").await.failed("has not started");
+    operator.run("sale end autumn").await.says("State ended");
+    operator.run("sale edit autumn --clear ends-at").await.says("State scheduled");
 
     // The drop.
     operator.run(&format!("sale edit autumn --starts-at {PAST}")).await.says("State open");
@@ -48,14 +49,18 @@ async fn an_operator_runs_a_whole_sale_from_the_command_line() {
     operator.run("order refunds-due").await.says("pay-2 34.90 EUR cancelled");
     operator.run("order erase-buyer noor --yes").await.failed("settle");
     let due = operator.json("order refunds-due").await;
-    operator
-        .run(&format!("order settle {} --reference back-2", id_of(&due["data"][0])))
-        .await
-        .says("back-2");
+    let settle = async |reference: &str| {
+        operator
+            .run(&format!("order settle {} --reference {reference}", id_of(&due["data"][0])))
+            .await
+    };
+    assert_eq!(settle("back-2").await.says("back-2").stderr, "");
+    assert!(settle("back-2").await.succeeded().stderr.contains("already marked as paid back"));
+    settle("back-3").await.failed("\"back-2\", so \"back-3\" was not recorded");
     operator.run("order refunds-due").await.says("No refunds are due.");
     operator.run("order erase-buyer noor").await.failed("--yes");
     operator.run("order erase-buyer noor --yes").await.says("Erased noor from 1 order.");
-    operator.run(&format!("order show {noor}")).await.says("Buyer erased-");
+    operator.run(&format!("order show {noor}")).await.says("Buyer erased-").says("extended 20");
 
     // The evening: close, hand over and check.
     operator.run("sale end autumn").await.says("State ended");

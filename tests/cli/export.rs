@@ -46,12 +46,12 @@ async fn exported_items_import_again_unchanged() {
 
     let file = Operator::at(&shop).run("export items --bom").await.succeeded().stdout;
     assert!(file.starts_with("\u{feff}sku,"));
+    Operator::at(&copy).import(&file, "").await.says("28 new");
+    assert_eq!(copy.get("/v1/items").await.expect(200), shop.get("/v1/items").await.expect(200));
     Operator::at(&shop)
         .import(&file, "--set")
         .await
         .says("0 new, 0 updated, 28 unchanged, 0 skipped");
-    Operator::at(&copy).import(&file, "").await.says("28 new");
-    assert_eq!(copy.get("/v1/items").await.expect(200), shop.get("/v1/items").await.expect(200));
 }
 
 #[tokio::test]

@@ -24,7 +24,11 @@ async fn an_existing_count_changes_only_with_add_or_set_and_never_for_a_blank() 
     operator.import(file, "--set").await.says("2 updated");
     assert_eq!(available().await, [10, 10, 0]);
     assert_eq!(shop.counts("OAK").await, [10, 0, 3]);
-    operator.run("item history OAK").await.says("restocked 10 0 0 0 - lorry");
+    operator
+        .run("item history OAK")
+        .await
+        .says("restocked 10 0 0 0 - lorry")
+        .says("stocktake (10 unsold) -7");
     shop.assert_audit_is_clean().await;
 }
 
@@ -146,4 +150,58 @@ async fn bad_lines_can_be_skipped_but_an_import_that_skips_every_row_has_failed(
     operator.import(drafts, "").await.failed("YEW: it is unpublished");
     assert_eq!(shop.counts("OAK").await, [6, 0, 0]);
     assert_eq!(shop.database.number("SELECT count(*) FROM stockade.items").await, 1);
+}
+
+#[tokio::test]
+async fn a_set_count_includes_held_units_and_allows_for_sales_since_it_was_taken() {
+    let shop = Shop::open().await;
+    shop.add_item("OAK", 10, json!({})).await;
+    let operator = Operator::at(&shop);
+    let hold = shop.place("k", cart("mara", &[("OAK", 4)])).await.expect(201);
+    for _ in 0..2 {
+        operator.import("sku,on hand\nOAK,10\n", "--set").await.says("1 unchanged");
+    }
+    assert_eq!(shop.counts("OAK").await, [6, 4, 0]);
+
+    let counted = shop.buy("noor", "OAK").await.expect(201)["created_at"].clone();
+    shop.act(&hold, "confirm", json!({"payment_reference": "pay"})).await.expect(200);
+    let as_of = format!("--as-of {}", counted.as_str().unwrap());
+    operator.import("sku,on hand\nOAK,9\n", &format!("--set {as_of}")).await.says("1 updated");
+    assert_eq!(shop.counts("OAK").await, [4, 1, 4]);
+    operator.run(&format!("item restock OAK --set-unsold 8 {as_of}")).await.says("Available 3");
+    let stale = operator.import("sku,on hand\nOAK,9\n", &format!("--set --as-of {PAST}")).await;
+    stale.failed("1 bad line");
+    for line in ["import none.csv", "import none.csv --add", "item restock OAK --add 1"] {
+        assert_eq!(operator.run(&format!("{line} {as_of}")).await.code, Some(2), "{line}");
+    }
+    shop.assert_audit_is_clean().await;
+}
+
+#[tokio::test]
+async fn units_that_are_held_or_short_are_shown_and_their_export_imports_unchanged() {
+    let shop = Shop::open().await;
+    let operator = Operator::at(&shop);
+    for sku in ["ASH", "OAK"] {
+        shop.add_item(sku, 10, json!({})).await;
+        shop.place(sku, cart("mara", &[(sku, 4)])).await.expect(201);
+    }
+    assert!(!operator.run("item list").await.succeeded().stdout.contains("SHORT"));
+    operator.run("item restock ASH --withdraw 2").await.says("Available 4");
+    operator
+        .import("sku,quantity\nOAK,1\n", "--set")
+        .await
+        .says("3 short")
+        .says("1 item. Payments");
+    operator.run("item restock OAK --add 1").await.says("Short 2").says("Counted");
+    operator.run("item list").await.says("TOTAL SHORT").says("OAK - 0 4 0 4 2");
+    operator.run("item history ASH").await.says("withdrawn -2 0 0 0");
+    operator.run("item history OAK").await.says("restocked 0 0 0 -1").says("(1 unsold) -6 0 0 3");
+
+    let file = operator.run("export items").await.succeeded().stdout;
+    for options in ["--set", ""] {
+        let run = operator.import(&file, options).await.says("0 updated, 2 unchanged");
+        assert!(!run.stdout.contains("NOT applied"), "{}", run.stdout);
+    }
+    assert_eq!(operator.run("export items").await.succeeded().stdout, file);
+    shop.assert_audit_is_clean().await;
 }

@@ -49,12 +49,16 @@ pub enum Command {
             value_parser = ["name", "price", "per-buyer-limit", "sale", "starts-at", "ends-at"])]
         clear: Vec<String>,
     },
-    /// Add, withdraw or set the units available
+    /// Add or withdraw units, or record a stocktake
     #[command(allow_negative_numbers = true)]
     Restock {
         sku: Sku,
         #[command(flatten)]
         adjustment: Adjustment,
+        /// When the units of --set-unsold were counted, such as 2030-01-31T06:00+08:00. What has
+        /// been sold or restocked since is allowed for [default: now]
+        #[arg(long, value_name = "TIME", conflicts_with_all = ["add", "withdraw", "set"])]
+        as_of: Option<Time>,
         /// Shown in the item's history
         #[arg(long, value_name = "TEXT")]
         reason: Option<Label>,
@@ -109,7 +113,10 @@ pub struct Adjustment {
     /// Take this many available units off sale
     #[arg(long, value_name = "N", value_parser = parse::number::<Count>)]
     withdraw: Option<Count>,
-    /// Make this many available. Refused if an order moves the count meanwhile
+    /// A stocktake: this many are not yet sold, held ones included. Orders need not stop
+    #[arg(long, value_name = "N", value_parser = parse::number::<Count>)]
+    set_unsold: Option<Count>,
+    /// Make this many available, on top of those that are held. Refused if an order moves the count meanwhile
     #[arg(long, value_name = "N", value_parser = parse::number::<Count>)]
     set: Option<Count>,
 }
@@ -121,11 +128,13 @@ const FIELDS: &[Column] = &[
     ("Held", "held"),
     ("Sold", "sold"),
     ("Total", "total"),
+    ("Short", "short"),
     ("Price", "price"),
     ("Limit", "per_buyer_limit"),
     ("Sale", "sale"),
     ("Starts", "starts_at"),
     ("Ends", "ends_at"),
+    ("Counted", "counted_at"),
 ];
 
 const HISTORY: &[Column] = &[
@@ -134,6 +143,7 @@ const HISTORY: &[Column] = &[
     ("Available", "available_change"),
     ("Held", "held_change"),
     ("Sold", "sold_change"),
+    ("Short", "short_change"),
     ("Orders", "orders"),
     ("First order", "order_ids/0"),
     ("Reason", "reason"),
@@ -144,11 +154,13 @@ pub async fn run(command: Command, client: &Client, out: &Output) -> Result<()> 
         Command::List { most, filter } => {
             filter.check(client).await?;
             let items = client.list("/v1/items", &filter, most.get()).await?;
-            return out.list(&items, &FIELDS[..9], "No items.");
+            return out.list_as(&items, "No items.", |items| {
+                table::rows(&items, &relevant(&FIELDS[..10], &items))
+            });
         }
         Command::History { sku, most } => {
             let changes = client.list(&admin_path(&sku, "/history"), &(), most.get()).await?;
-            return out.list(&changes, HISTORY, "Its stock has never changed.");
+            return out.list_as(&changes, "Its stock has never changed.", describe_history);
         }
         Command::Show { sku } => client.get(&path(&sku)),
         Command::Create { sku, quantity, settings } => {
@@ -159,8 +171,8 @@ pub async fn run(command: Command, client: &Client, out: &Output) -> Result<()> 
         Command::Edit { sku, settings, clear } => {
             client.patch(&admin_path(&sku, ""), &body::patch(settings.body()?, &clear)?)
         }
-        Command::Restock { sku, adjustment, reason, key } => {
-            let mut restock = adjustment.body(&sku, client).await?;
+        Command::Restock { sku, adjustment, as_of, reason, key } => {
+            let mut restock = adjustment.body(&sku, as_of, client).await?;
             restock["reason"] = json!(reason);
             let call = client.post(&admin_path(&sku, "/restock"), &restock).keyed(&key);
             return show(&call.send().await.map_err(|error| adjustment.explain(error))?, out);
@@ -170,7 +182,28 @@ pub async fn run(command: Command, client: &Client, out: &Output) -> Result<()> 
 }
 
 fn show(item: &Json, out: &Output) -> Result<()> {
-    out.answer(item, |item| table::fields(item, FIELDS))
+    out.answer(item, |item| table::fields(item, &relevant(FIELDS, std::slice::from_ref(item))))
+}
+
+/// Leaves out the column of units short, unless there are any.
+fn relevant(columns: &[Column], rows: &[Value]) -> Vec<Column> {
+    let has_any =
+        |path: &str| rows.iter().any(|row| row[path].as_i64().is_some_and(|units| units != 0));
+    columns.iter().copied().filter(|(heading, path)| *heading != "Short" || has_any(path)).collect()
+}
+
+/// The API calls every change of the count `restocked`, whichever way it went.
+fn describe_history(mut changes: Vec<Value>) -> Vec<String> {
+    for change in changes.iter_mut().filter(|change| change["cause"] == "restocked") {
+        let units = |field: &str| change[field].as_i64().unwrap_or(0);
+        change["cause"] = match change["set_unsold"].as_i64() {
+            Some(unsold) => format!("stocktake ({unsold} unsold)").into(),
+            None if change["stocktake"] == true => "stocktake".into(),
+            None if units("available_change") - units("short_change") < 0 => "withdrawn".into(),
+            None => continue,
+        };
+    }
+    table::rows(&changes, &relevant(HISTORY, &changes))
 }
 
 fn path(sku: &Sku) -> String {
@@ -194,7 +227,8 @@ impl Settings {
 }
 
 impl Adjustment {
-    /// A second run of `--set` reads other counts, so the server cannot tell that it is a repeat.
+    /// `--set` sends the counts that it has just read. In a second run they differ, so the server
+    /// sees another request under the same key, and not a repeat.
     fn explain(&self, error: anyhow::Error) -> anyhow::Error {
         if self.set.is_some() && Refusal::caused(&error, Code::IdempotencyKeyReused) {
             return error.context(
@@ -204,7 +238,10 @@ impl Adjustment {
         error
     }
 
-    async fn body(&self, sku: &Sku, client: &Client) -> Result<Value> {
+    async fn body(&self, sku: &Sku, as_of: Option<Time>, client: &Client) -> Result<Value> {
+        if let Some(unsold) = self.set_unsold {
+            return Ok(body::given(&json!({"set_unsold": unsold, "as_of": as_of}))?.into());
+        }
         let Some(available) = self.set else {
             let [add, withdraw] =
                 [self.add, self.withdraw].map(|units| units.map_or(0, Count::get));

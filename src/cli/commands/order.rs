@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::cli::{
     body,
-    client::{Client, KeyArg},
+    client::{Client, Json, KeyArg},
     filter::{Most, OrderFilter},
     output::{Output, counted, remark, spinner},
     parse,
@@ -155,6 +155,8 @@ const REFUNDS: &[Column] = &[
     ("Restocked", "restock"),
 ];
 
+const HISTORY: &[Column] = &[("Earlier", "type"), ("Time", "at"), ("Held until", "expires_at")];
+
 const DUE: &[Column] = &[
     ("Id", "id"),
     ("Payment", "reference"),
@@ -180,11 +182,7 @@ pub async fn run(command: Command, client: &Client, out: &Output) -> Result<()> 
             let payments = client.list("/v1/refunds-due", &[("test", test)], most.get()).await?;
             return out.list(&payments, &DUE[..6], "No refunds are due.");
         }
-        Command::Settle { id, reference } => {
-            let call = client
-                .post(&format!("/v1/refunds-due/{id}/settle"), &json!({"reference": reference}));
-            return out.answer(&call.send().await?, |payment| table::fields(payment, DUE));
-        }
+        Command::Settle { id, reference } => return settle(id, reference, client, out).await,
         Command::EraseBuyer { buyer, yes } => return erase(&buyer, yes, client, out).await,
         Command::Show { id } => client.get(&format!("/v1/orders/{id}")),
         Command::Place { buyer, lines, hold_seconds, confirm, key } => {
@@ -210,11 +208,39 @@ fn describe(order: &Value) -> Vec<String> {
     let is_held = order["status"] == "held";
     let fields = FIELDS.iter().copied().filter(|(_, path)| is_held || *path != "expires_at");
     let mut sections = vec![table::fields(order, &fields.collect::<Vec<_>>())];
-    for (part, columns) in [("lines", LINES), ("payments", PAYMENTS), ("refunds", REFUNDS)] {
+    for (part, columns) in
+        [("lines", LINES), ("payments", PAYMENTS), ("refunds", REFUNDS), ("history", HISTORY)]
+    {
         let rows = order[part].as_array().filter(|rows| !rows.is_empty());
         sections.extend(rows.map(|rows| table::rows(rows, columns)));
     }
     sections.join(&String::new())
+}
+
+/// Only the first settlement is recorded. A second with another reference fails, because the buyer
+/// may have been paid back twice.
+async fn settle(id: Id, reference: Option<Reference>, client: &Client, out: &Output) -> Result<()> {
+    let call =
+        client.post(&format!("/v1/refunds-due/{id}/settle"), &json!({"reference": reference}));
+    let answer: Json = call.send().await?;
+    out.answer(&answer, |payment| table::fields(payment, DUE))?;
+    let payment: Value = serde_json::from_str(answer.get())?;
+    if payment["already_settled"] != true {
+        return Ok(());
+    }
+    let earlier =
+        format!("was already marked as paid back at {}", table::cell(&payment, "settled_at"));
+    if let Some((first, second)) =
+        payment["settlement_reference"].as_str().zip(reference.as_deref())
+    {
+        ensure!(
+            first == second,
+            "it {earlier} with the reference \"{first}\", so \"{second}\" was not recorded. Check \
+             with your provider that the buyer was not paid back twice"
+        );
+    }
+    remark(&format!("It {earlier}."));
+    Ok(())
 }
 
 async fn erase(buyer: &Buyer, yes: bool, client: &Client, out: &Output) -> Result<()> {

@@ -1,18 +1,18 @@
 //! `stockade sale`: when items may be bought, and how much of them.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::cli::{
     body,
-    client::{Call, Client, segment},
+    client::{Call, Client, Json, Refusal, segment},
     filter::Most,
     output::{Output, spinner},
     parse,
     table::{self, Column},
 };
-use crate::domain::{Count, HoldSeconds, Label, Limit, SaleId, Time};
+use crate::domain::{Code, Count, HoldSeconds, Label, Limit, SaleId, Time};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -54,7 +54,7 @@ pub enum Command {
     Pause { id: SaleId },
     /// Take orders again
     Resume { id: SaleId },
-    /// End a sale now. Holds can still be paid
+    /// End a sale now, even one that has not started. Holds can still be paid
     End { id: SaleId },
     /// Delete a test sale, with its items and orders
     Delete { id: SaleId },
@@ -126,10 +126,17 @@ pub async fn run(command: Command, client: &Client, out: &Output) -> Result<()> 
             client.patch(&admin_path(&id), &body::patch(body::given(&settings)?, &clear)?)
         }
         Command::Pause { id } => client.patch(&admin_path(&id), &json!({"paused": true})),
-        Command::Resume { id } => resume(&id, client).await?,
+        Command::Resume { id } => {
+            let sale = client.patch(&admin_path(&id), &json!({"paused": false})).send().await;
+            return show(&sale.map_err(explain_resuming)?, out);
+        }
         Command::End { id } => end(&id, client).await?,
     };
-    out.answer(&call.send().await?, |sale| table::fields(sale, FIELDS))
+    show(&call.send().await?, out)
+}
+
+fn show(sale: &Json, out: &Output) -> Result<()> {
+    out.answer(sale, |sale| table::fields(sale, FIELDS))
 }
 
 pub async fn delete(id: &str, client: &Client) -> Result<()> {
@@ -137,22 +144,20 @@ pub async fn delete(id: &str, client: &Client) -> Result<()> {
     client.delete(&admin_path(id)).patient().bytes().await.map(drop)
 }
 
-/// Lifting the pause of an ended sale would succeed, and take no orders.
-async fn resume<'a>(id: &SaleId, client: &'a Client) -> Result<Call<'a>> {
-    let sale: Value = client.get(&path(id)).send().await?;
-    ensure!(
-        sale["state"] != "ended",
-        "{id} has ended. `stockade sale edit` can move its end (--ends-at) or remove it (--clear ends-at)"
-    );
-    Ok(client.patch(&admin_path(id), &json!({"paused": false})))
+fn explain_resuming(error: anyhow::Error) -> anyhow::Error {
+    match Refusal::caused(&error, Code::SaleEnded) {
+        true => error.context(
+            "`stockade sale edit` can move its end (--ends-at) or remove it (--clear ends-at)",
+        ),
+        false => error,
+    }
 }
 
-/// Ends it by the server's clock, which decides. An earlier end stands.
+/// Ends it at the server's time, since this machine's clock may differ. An earlier end is kept.
 async fn end<'a>(id: &SaleId, client: &'a Client) -> Result<Call<'a>> {
     let sale: Value = client.get(&path(id)).send().await?;
     let time = |field: &str| serde_json::from_value::<Time>(sale[field].clone());
     let now = time("server_time")?;
-    ensure!(time("starts_at")? < now, "{id} has not started. `stockade sale pause` keeps it shut");
     let ends_at = time("ends_at").map_or(now, |planned| planned.min(now));
     Ok(client.patch(&admin_path(id), &json!({"ends_at": ends_at})))
 }

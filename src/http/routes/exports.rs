@@ -1,6 +1,6 @@
 //! Orders and items as CSV files, sent while they are read.
 
-use actix_web::{HttpResponse, http::header, web::Data};
+use actix_web::{HttpResponse, http::header};
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
