@@ -70,7 +70,7 @@ impl ItemFilter {
     }
 }
 
-/// A mistyped name must not pass for a sale with no orders.
+/// Without this check, a mistyped name would look like a sale or an item with no orders.
 async fn check_exists(noun: &str, name: Option<&str>, client: &Client) -> Result<()> {
     let Some(name) = name else { return Ok(()) };
     match client.get(&format!("/v1/{noun}s/{}", segment(name))).bytes().await {

@@ -42,7 +42,8 @@ fn decimals(currency: &str) -> u32 {
         .into()
 }
 
-/// Reads `129.90`, `129,90 €` or `EUR 129.90`. An error is what follows the value in a message.
+/// Reads `129.90`, `129,90 €` or `EUR 129.90`. An error is worded to follow the value, as in
+/// `"x" is not a number`.
 pub fn parse_price(
     text: &str,
     currency: Option<Currency>,

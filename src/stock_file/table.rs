@@ -103,7 +103,7 @@ pub fn line_breaks(text: &str) -> usize {
 }
 
 /// Drops the spaces before opening quotes, which the parser would take for an unquoted cell. Also
-/// finds the first line whose quote runs away, and would silently swallow the rows that follow.
+/// finds the first line with an unclosed quote, which would silently swallow the rows after it.
 fn check_quotes(text: &str, separator: u8) -> (String, Option<usize>) {
     let ends_cell = [char::from(separator), '\r', '\n'];
     let (mut tidy, mut rest, mut runaway) = (String::with_capacity(text.len()), text, None);

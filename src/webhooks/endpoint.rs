@@ -9,7 +9,7 @@ use sha2::Sha256;
 
 use crate::settings::EndpointSettings;
 
-/// How much of an answer's body is waited for, and how long, to keep its connection.
+/// An answer's body is read so that its connection can be used again, but only up to these limits.
 const DRAIN_BYTES: usize = 64 << 10;
 const DRAIN_TIME: Duration = Duration::from_millis(250);
 
@@ -30,7 +30,7 @@ impl Endpoint {
         Ok(Self { settings: settings.clone(), client: client.build()? })
     }
 
-    /// The error is fit to show to an operator.
+    /// An error never has the URL in it, which may hold a secret, so it can be stored and shown.
     pub async fn send(&self, id: i64, body: String) -> Result<(), String> {
         let timestamp = jiff::Timestamp::now().as_second();
         let signed = format!("{id}.{timestamp}.{body}");

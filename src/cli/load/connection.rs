@@ -1,4 +1,5 @@
-//! One keep-alive HTTP/1.1 connection. A general client costs several times what the server does.
+//! One keep-alive HTTP/1.1 connection. A general HTTP client would use several times as much CPU
+//! as the server that it measures.
 
 use std::{
     cell::RefCell,
@@ -165,7 +166,7 @@ impl<'a> Connection<'a> {
         write!(out, "\r\n{json}")
     }
 
-    /// The stream is put back only after a whole answer that leaves it usable.
+    /// The connection is kept for the next request only if a whole answer came and left it open.
     async fn exchange(&mut self) -> io::Result<(u16, Range<usize>)> {
         let mut stream = match self.stream.take() {
             Some(stream) => stream,

@@ -53,7 +53,7 @@ impl Daemon {
     }
 
     pub fn signal(&mut self, signal: Signal) {
-        // Once it has been reaped, its id may be someone else's.
+        // After the child has exited and been waited for, another process may have its id.
         if self.exit_status().is_none() {
             kill(Pid::from_raw(self.pid() as i32), signal).ok();
         }

@@ -75,8 +75,8 @@ impl Postgres {
         self.home.join("data")
     }
 
-    /// A file in `home`, as the server's account can reach it. Root's folders are usually closed
-    /// to other accounts, but a descriptor that it hands down leads straight in.
+    /// A path by which the server's account can reach a file in `home`. Other accounts usually may
+    /// not enter root's folders, so the path goes through an inherited file descriptor.
     pub fn path(&self, name: &str) -> PathBuf {
         match self.account {
             Some(_) if cfg!(target_os = "linux") => {
@@ -96,7 +96,7 @@ impl Postgres {
         command
     }
 
-    /// The cluster gets its name only when it is whole, so a kill part-way leaves no broken one.
+    /// Makes the cluster in another folder and then renames it, so a kill leaves no half-made one.
     fn initialise(&self) -> Result<()> {
         let draft = format!("draft-{}", std::process::id());
         let mut initdb = self.command("initdb");

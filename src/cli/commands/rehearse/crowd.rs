@@ -28,8 +28,8 @@ enum Habit {
     BuysOutright,
 }
 
-/// Which buyer of a party, with which of their keys. Neighbours go out at the same moment, on
-/// different connections.
+/// The requests of a group of buyers: who sends each, and with which of their keys. Neighbouring
+/// entries are sent at the same moment, on different connections.
 const PARTY: [(u32, u32, Habit); 10] = [
     // A double click.
     (0, 0, Habit::Pays),

@@ -74,12 +74,13 @@ const PERCENTILES: [(&str, f64); 5] =
 pub async fn run(args: Args, client: &Client, out: &Output) -> Result<()> {
     allow_many_connections();
     let interrupted = termination()?;
-    // It names the sale and its item, and begins each buyer's id, so none can be a real one.
+    // This name is the sale's, the item's and the start of every buyer's id, so none of them can
+    // clash with a real one.
     let name = format!("rehearsal-{:012x}", rand::random::<u64>() >> 16);
     let sale = json!({"id": name, "name": "Rehearsal", "test": true, "per_buyer_limit": 1,
                       "starts_at": "2000-01-01T00:00:00Z"});
     match client.post("/v1/admin/sales", &sale).bytes().await {
-        // Only an attempt of ours whose answer was lost can have used the name.
+        // The name is random, so if it is taken, an earlier attempt of ours succeeded unanswered.
         Err(error) if !Refusal::caused(&error, Code::AlreadyExists) => {
             return Err(error.context(format!("cannot create the test sale {name}")));
         }

@@ -26,7 +26,7 @@ pub struct StoredOrder {
 pub struct Evidence {
     pub units: i64,
     pub heard: Heard,
-    /// Once every abandoned hold was well past its end.
+    /// Read after every abandoned hold should have expired.
     pub held_after_rush: i64,
     pub counts: Counts,
     pub orders: Vec<StoredOrder>,
@@ -69,7 +69,7 @@ impl Evidence {
         (unsold == 0, format!("{unsold} unsold"))
     }
 
-    /// An order that nobody heard of is the twin of one whose answer was lost.
+    /// A stored order that no buyer was told of means that a retry made a second order.
     fn one_order_a_key(&self) -> (bool, String) {
         let distinct: HashSet<_> = self.heard.accepted.iter().collect();
         let heard_of: HashSet<_> = distinct.iter().map(|(_, id)| id).collect();

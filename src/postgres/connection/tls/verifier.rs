@@ -70,7 +70,7 @@ impl ServerCertVerifier for Verifier {
     }
 }
 
-/// Some certificates that `psql` takes are refused, and rustls does not say what would do instead.
+/// rustls refuses some certificates that `psql` accepts, with no hint. This adds how to mend them.
 fn explain(error: Error) -> Error {
     use CertificateError::{NotValidForNameContext, Other};
     match &error {
