@@ -171,12 +171,11 @@ async fn failed_webhooks_are_listed_and_sent_again() {
     let server =
         Server::run(serve(&database.url, &endpoint).arg("--config").arg(config.path())).unwrap();
     server.add_item("PEN", 4, json!({})).await;
-    server.buy("mara", "PEN").await.expect(201);
 
     let operator = Operator::at(&server);
     let first_failure = async || operator.json("webhook failed").await["data"].get(0).cloned();
     let failed = eventually("a delivery fails", first_failure).await;
-    operator.run("webhook failed").await.says("default order.held 1");
+    operator.run("webhook failed").await.says("default item.restocked 1");
     operator.run("webhook failed --dead").await.says("No dead letters.");
     operator.run("webhook discard --dead").await.says("Discarded 0 webhooks.");
     operator.run(&format!("webhook redeliver {}", failed["id"])).await.says("Queued 1 webhook");

@@ -17,6 +17,7 @@ fn endpoint(url: &str) -> [(&str, &str); 2] {
     [("STOCKADE_WEBHOOK_URL", url), ("STOCKADE_WEBHOOK_SECRET", SECRET)]
 }
 
+/// Its feed has one event: the restock that the item began with.
 async fn shop_with_item(environment: &[(&str, &str)]) -> Shop {
     let shop = Shop::open_with(environment).await;
     shop.add_item("SHOE", 1000, json!({})).await;
@@ -37,7 +38,6 @@ async fn the_reference_library_accepts_the_signature_of_each_secret_and_no_other
     let secrets = format!("{SECRET},{NEXT_SECRET}");
     let [url, (secret, _)] = endpoint(&receiver.url);
     let shop = shop_with_item(&[url, (secret, &secrets)]).await;
-    shop.buy("ann", "SHOE").await.expect(201);
 
     let (headers, body) = receiver.wait_for(1).await.remove(0);
     let plain = Webhook::from_bytes(NEXT_SECRET.into()).unwrap();
@@ -67,7 +67,7 @@ async fn two_replicas_send_each_event_once_and_none_of_a_test_sale() {
         replica.post("/v1/orders/batch", json!({"orders": orders})).await.expect(200);
     }
 
-    receiver.wait_for(800).await;
+    receiver.wait_for(1 + 800).await;
     let queued = "SELECT count(*) FROM stockade.deliveries";
     eventually("an empty queue", async || (shop.database.number(queued).await == 0).then_some(()))
         .await;
@@ -78,8 +78,8 @@ async fn two_replicas_send_each_event_once_and_none_of_a_test_sale() {
         .iter()
         .map(|event| event["id"].as_str().unwrap())
         .collect();
-    let received = receiver.wait_for(800).await;
-    assert_eq!(received.len(), 800);
+    let received = receiver.wait_for(1 + 800).await;
+    assert_eq!(received.len(), 1 + 800);
     let ids = received.iter().map(|(headers, _)| headers["webhook-id"].to_str().unwrap());
     assert_eq!(ids.collect::<BTreeSet<_>>(), expected);
 }
@@ -88,7 +88,6 @@ async fn two_replicas_send_each_event_once_and_none_of_a_test_sale() {
 async fn a_refused_webhook_is_tried_again_by_itself() {
     let receiver = Receiver::answering(500);
     let shop = shop_with_item(&endpoint(&receiver.url)).await;
-    shop.buy("ann", "SHOE").await.expect(201);
     let failure = failed(&shop, "?dead=false", 1).await;
     assert_eq!(failure["error"], "answered 500 Internal Server Error");
 
@@ -108,12 +107,11 @@ async fn a_redirect_is_not_followed_and_its_dead_letter_can_be_sent_again() {
     let mut command = serve(&database.url, &endpoint(&receiver.url));
     let shop = Server::run(command.arg("--config").arg(settings.path())).unwrap();
     shop.add_item("SHOE", 1, json!({})).await;
-    let order = shop.buy("ann", "SHOE").await.expect(201);
 
     let letter = failed(&shop, "?dead=true", 2).await;
     assert_eq!(
-        (&letter["retry_at"], &letter["event"]["data"]["order_id"]),
-        (&Value::Null, &order["id"])
+        (&letter["retry_at"], &letter["event"]["data"]["sku"]),
+        (&Value::Null, &json!("SHOE"))
     );
     assert_eq!(receiver.wait_for(2).await.len(), 2);
     let warning = "webhooks to default became dead letters: 1. Last error: answered 307";
@@ -176,7 +174,7 @@ async fn an_endpoint_that_never_answers_times_out_and_holds_up_no_other() {
     .await;
     for count in 1..=3 {
         shop.buy("ann", "SHOE").await.expect(201);
-        receiver.wait_for(count).await;
+        receiver.wait_for(1 + count).await;
     }
     let failure = failed(&shop, "", 1).await;
     assert_eq!(failure["endpoint"], "silent");

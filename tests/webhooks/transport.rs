@@ -32,7 +32,6 @@ async fn a_connection_is_used_again_after_an_answer_with_a_body() {
 
     let sent = "SELECT position - (SELECT count(*) FROM stockade.deliveries)
                 FROM stockade.webhook_cursors";
-    shop.buy("ann", "SHOE").await.expect(201);
     eventually("a delivery", async || (shop.database.number(sent).await == 1).then_some(())).await;
     shop.buy("ann", "SHOE").await.expect(201);
     eventually("a second request", async || receiver.is_finished().then_some(())).await;
@@ -44,7 +43,6 @@ async fn only_an_https_endpoint_needs_root_certificates() {
     let receiver = Receiver::answering(200);
     let no_roots = |url| [&endpoint(url)[..], &[("SSL_CERT_FILE", "/dev/null")]].concat();
     let shop = shop_with_item(&no_roots(&receiver.url)).await;
-    shop.buy("ann", "SHOE").await.expect(201);
     receiver.wait_for(1).await;
 
     let secure = receiver.url.replace("http:", "https:");
