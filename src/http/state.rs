@@ -35,7 +35,7 @@ impl State {
             operator_store: store.for_operators(),
             shop_store: store,
             engine,
-            crowd: crowd,
+            crowd,
             metrics,
             deadline: Duration::from_secs(settings.server.request_timeout_seconds.get().into()),
             webhook_endpoints: settings.webhooks.endpoint_names(),
