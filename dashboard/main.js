@@ -4,6 +4,9 @@ import { ApiError, get, session } from "./lib/api.js";
 import { byId, explain } from "./lib/dom.js";
 import { loadCurrencies } from "./lib/money.js";
 import { startPolling, stopPolling } from "./poll.js";
+import { ignoreSecondClicks } from "./ui/clicks.js";
+import { closeForms } from "./ui/dialog.js";
+import { forgetAudit } from "./views/audit.js";
 
 const tokenInput = /** @type {HTMLInputElement} */ (byId("token"));
 
@@ -11,8 +14,9 @@ const tokenInput = /** @type {HTMLInputElement} */ (byId("token"));
 function showSignIn(reason) {
   stopPolling();
   session.forget();
-  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
-  byId("view").replaceChildren();
+  closeForms();
+  forgetAudit();
+  for (const id of ["view", "unanswered", "toast"]) byId(id).replaceChildren();
   byId("app").hidden = true;
   byId("sign-in").hidden = false;
   byId("sign-in-error").textContent = reason;
@@ -45,9 +49,10 @@ byId("sign-in").onsubmit = async (event) => {
   }
 };
 byId("sign-out").onclick = () => {
-  session.forget();
-  // Loading afresh also drops whatever the modules remember.
-  location.reload();
+  // The address and the unanswered changes may name a buyer.
+  sessionStorage.clear();
+  history.replaceState(null, "", location.pathname);
+  showSignIn("");
 };
 byId("skip").onclick = () => byId("view").focus();
 
@@ -60,5 +65,6 @@ addEventListener("keydown", (event) => {
   }
 });
 
+ignoreSecondClicks();
 if (session.token()) showApp();
 else showSignIn("");

@@ -3,13 +3,15 @@
 import { ApiError, get } from "./lib/api.js";
 import { setClock } from "./lib/clock.js";
 import { byId, explain, update } from "./lib/dom.js";
-import { clockTime } from "./lib/format.js";
+import { clockTime, plainly } from "./lib/format.js";
 import { loadCurrencies } from "./lib/money.js";
-import { currentRoute, onRefresh } from "./lib/router.js";
+import { EmptyPage, currentRoute, onRefresh, setQuery } from "./lib/router.js";
+import { nextScrollPosition } from "./lib/scroll.js";
 import { record } from "./lib/traffic.js";
 import { navigation, viewOf } from "./sections.js";
 import { tickCountdowns } from "./ui/countdown.js";
 import { empty, heading } from "./ui/parts.js";
+import { unansweredWarnings } from "./views/unanswered.js";
 /** @import { Overview } from "./lib/types.js" */
 /** @import { Child } from "./lib/dom.js" */
 
@@ -46,6 +48,7 @@ function arrive() {
 async function poll() {
   clearTimeout(timer);
   if (!onSignedOut) return;
+  update(byId("unanswered"), unansweredWarnings());
   const turn = ++latest;
   try {
     const content = await load();
@@ -54,6 +57,7 @@ async function poll() {
     [freshAt, failure] = [Date.now(), ""];
   } catch (error) {
     if (turn !== latest) return;
+    if (error instanceof EmptyPage) return setQuery({ ...currentRoute().query, after: null });
     if (error instanceof ApiError && [401, 403].includes(error.status)) return onSignedOut();
     failure = explain(error);
   }
@@ -76,20 +80,21 @@ async function load() {
     return await view.render(overview, route);
   } catch (error) {
     if (!(error instanceof ApiError && [404, 422].includes(error.status))) throw error;
-    return [heading("Not found"), empty("Nothing is at this address", error.message)];
+    return [heading("Not found"), empty("Nothing is at this address", plainly(error))];
   }
 }
 
 /** @param {Child} content */
 function show(content) {
   const main = byId("view");
+  const position = arriving ? nextScrollPosition() : 0;
   if (arriving) main.replaceChildren();
   update(main, content);
   document.title = `${main.querySelector("h1")?.textContent} · Stockade`;
   if (arriving) {
     main.ariaBusy = null;
     main.focus({ preventScroll: true });
-    scrollTo(0, 0);
+    scrollTo(0, position);
   }
   arriving = false;
 }

@@ -1,13 +1,16 @@
 // Creating, changing and restocking items.
 
-import { ApiError, get, path, postOnce, send } from "../lib/api.js";
-import { h, update } from "../lib/dom.js";
-import { count } from "../lib/format.js";
-import { act, openForm } from "../ui/dialog.js";
+import { ApiError, get, path } from "../lib/api.js";
+import { now } from "../lib/clock.js";
+import { clockTime, count } from "../lib/format.js";
+import { loadForm, openForm } from "../ui/dialog.js";
 import { choiceField, countField, moneyField, textField, timeField } from "../ui/fields.js";
 /** @import { Item, Overview } from "../lib/types.js" */
 
 const SALES_OFFERED = 100;
+
+/** @param {Item} item */
+const named = ({ sku, name }) => (name ? `${name} (${sku})` : sku);
 
 /** @param {string | null | undefined} current @returns {Promise<[string, string][]>} */
 async function saleChoices(current) {
@@ -18,66 +21,92 @@ async function saleChoices(current) {
   return [["", "None: always on sale"], ...names];
 }
 
-/** @param {Item} [item] Without one, creates an item. @param {string | null} [sale] */
-export function editItem(item, sale = item?.sale) {
-  return act(async () => openForm({
-    title: item ? "Edit item" : "New item",
-    about: item?.sku,
+/** @param {Partial<Item>} item */
+async function settingsFields(item) {
+  return [
+    textField("name", "Name", item.name),
+    moneyField("price", "Price", item.price),
+    choiceField("sale", "Sale", item.sale, await saleChoices(item.sale), { half: true }),
+    countField("per_buyer_limit", "Limit per buyer", item.per_buyer_limit, { half: true, hint: "Blank for none." }),
+    timeField("starts_at", "Opens", item.starts_at, { hint: "Blank to open with its sale." }),
+    timeField("ends_at", "Closes", item.ends_at, { hint: "Blank to close with its sale." }),
+  ];
+}
+
+/** @param {string} [sale] */
+export function createItem(sale) {
+  return loadForm(async () => ({
+    title: "New item",
+    subject: sale ? `In the sale ${sale}` : "In the catalogue",
+    url: "/v1/admin/items",
     fields: [
-      !item && textField("sku", "SKU", "", { required: true, half: true, hint: "It cannot be changed." }),
-      !item && countField("quantity", "Units in stock", null, { half: true }),
-      textField("name", "Name", item?.name),
-      moneyField("price", "Price", item?.price),
-      choiceField("sale", "Sale", sale, await saleChoices(sale), { half: true }),
-      countField("per_buyer_limit", "Limit per buyer", item?.per_buyer_limit, { half: true, hint: "Blank for none." }),
-      timeField("starts_at", "Opens", item?.starts_at, { hint: "Blank to open with its sale." }),
-      timeField("ends_at", "Closes", item?.ends_at, { hint: "Blank to close with its sale." }),
+      textField("sku", "SKU", "", { required: true, half: true, hint: "It cannot be changed." }),
+      countField("quantity", "Units in stock", null, { half: true }),
+      ...(await settingsFields({ sale })),
     ],
-    verb: item ? "Save" : "Create item",
-    async submit(values, { changed }) {
-      if (!item) {
-        await send("POST", "/v1/admin/items", values);
-        return "Item created.";
-      }
-      // A move to another sale would otherwise clear the times that the form shows.
-      const times = changed.sale ? { starts_at: values.starts_at, ends_at: values.ends_at } : {};
-      await send("PATCH", path`/v1/admin/items/${item.sku}`, { ...changed, ...times });
-      return "Item saved.";
+    verb: "Create item",
+    async submit(values, { send }) {
+      const { body } = await send({ body: values, doneIf: "already_exists" });
+      return body ? "Item created." : `An item ${values.sku} exists. Check that its settings are yours.`;
     },
   }));
 }
 
+/** @param {string} sku */
+export function editItem(sku) {
+  return loadForm(async () => {
+    /** @type {Item} */
+    const item = await get(path`/v1/items/${sku}`);
+    return {
+      title: "Edit item",
+      subject: named(item),
+      url: path`/v1/admin/items/${sku}`,
+      fields: await settingsFields(item),
+      verb: "Save",
+      async submit({ starts_at, ends_at }, { changed, send }) {
+        if (Object.keys(changed).length === 0) return "Nothing was changed.";
+        // A move to another sale would otherwise clear the times that the form shows.
+        await send({ method: "PATCH", body: changed.sale ? { ...changed, starts_at, ends_at } : changed });
+        return "Item saved.";
+      },
+    };
+  });
+}
+
+/** @param {Item} item */
+function counts({ available, held, short }) {
+  return `${count(available)} available and ${count(held)} held${short > 0 ? `, and is ${count(short)} short` : ""}`;
+}
+
 /** @param {Item} item */
 export function restock(item) {
-  let seen = item;
-  const summary = () => [h("bdi", {}, seen.sku), ` has ${count(seen.available)} available and ${count(seen.held)} held.`];
-  const about = h("span", {}, summary());
-  /** @param {string} mode @param {number} quantity */
-  const adjustment = (mode, quantity) =>
-    mode === "set"
-      ? { set_available: quantity, expected_available: seen.available, expected_total: seen.total }
-      : { quantity: mode === "add" ? quantity : -quantity };
-
+  const openedAt = new Date(now()).toISOString();
+  /** @type {Record<string, { done: string, body: (units: number) => object }>} */
+  const modes = {
+    add: { done: "Restocked", body: (units) => ({ quantity: units }) },
+    withdraw: { done: "Withdrawn", body: (units) => ({ quantity: -units }) },
+    set: { done: "Stocktake recorded", body: (units) => ({ set_unsold: units, as_of: openedAt }) },
+  };
+  const stocktake = `A stocktake counts every unit not yet sold at ${clockTime(openedAt)}, held ones included. Sales since then are allowed for.`;
   openForm({
     title: "Restock",
-    about,
+    subject: named(item),
+    url: path`/v1/admin/items/${item.sku}/restock`,
+    about: `It has ${counts(item)}.`,
     fields: [
-      countField("quantity", "Units", null, { required: true, half: true }),
-      choiceField("mode", "Change", "add", [["add", "Add them"], ["withdraw", "Withdraw them"], ["set", "Set as available"]], { half: true }),
+      { ...countField("quantity", "Units", null, { required: true, half: true }), alsoSentAs: ["set_unsold"] },
+      choiceField("mode", "Change", "add", [["add", "Add them"], ["withdraw", "Withdraw them"], ["set", "Stocktake: set as unsold"]], { half: true, hint: stocktake }),
       textField("reason", "Reason", "", { hint: "Kept in the item's history." }),
     ],
-    verb: "Restock",
-    async submit({ mode, quantity, reason }) {
+    verb: "Change stock",
+    async submit({ mode, quantity, reason }, { send }) {
+      if (quantity === 0 && mode !== "set") throw new ApiError(422, { field: "quantity", detail: "quantity: must be at least 1" });
       try {
-        const url = path`/v1/admin/items/${item.sku}/restock`;
-        const { body, replayed } = await postOnce(url, { ...adjustment(mode, quantity), reason });
-        const outcome = replayed ? "Your earlier attempt had gone through, so nothing more was done" : "Restocked";
-        return `${outcome}. ${count(body.available)} available.`;
+        const { body } = await send({ keyed: true, body: { ...modes[mode]?.body(quantity), reason } });
+        return `${modes[mode]?.done}. It has ${counts(body)}.`;
       } catch (error) {
         if (!(error instanceof ApiError && error.code === "stale_count")) throw error;
-        seen = await get(path`/v1/items/${item.sku}`);
-        update(about, summary());
-        throw new Error("The stock has moved, so nothing was set. Check your number against the counts above.", { cause: error });
+        throw new Error("A later count has been recorded since you opened this form, so yours was not. Close it and look at the stock.", { cause: error });
       }
     },
   });

@@ -56,55 +56,31 @@ function keepLargeNumbers(_name, value, context) {
  * @param {{ body?: object, key?: string, timeout?: number }} options
  * @returns {Promise<{ body: any, replayed: boolean }>}
  */
-async function call(method, url, { body, key, timeout = TIMEOUT_MS }) {
-  const headers = new Headers({ Authorization: `Bearer ${session.token()}` });
+export async function call(method, url, { body, key, timeout = TIMEOUT_MS }) {
+  const token = session.token() ?? "";
+  // The browser would throw rather than put other characters in a header.
+  if (!/^[ -~]+$/.test(token)) throw new ApiError(401, { code: "unauthorized", detail: "You are not signed in." });
+  const headers = new Headers({ Authorization: `Bearer ${token}` });
   if (body) headers.set("Content-Type", "application/json");
   if (key) headers.set("Idempotency-Key", key);
   const signal = AbortSignal.timeout(timeout);
-  let response, text;
+  const reviver = url.startsWith("/v1/orders") ? keepLargeNumbers : undefined;
+  let response, answer;
   try {
     response = await fetch(url, { method, headers, signal, body: JSON.stringify(body), cache: "no-store" });
-    text = await response.text();
+    const text = await response.text();
+    answer = response.headers.get("Content-Type")?.includes("json") ? JSON.parse(text, reviver) : null;
   } catch {
     throw new ApiError(0, { detail: "The server did not answer." });
   }
-  const isJson = response.headers.get("Content-Type")?.includes("json");
-  const reviver = url.startsWith("/v1/orders") ? keepLargeNumbers : undefined;
-  const answer = isJson ? JSON.parse(text, reviver) : null;
-  if (response.ok) return { body: answer, replayed: response.headers.has("Idempotent-Replayed") };
+  // Such as the sign-in page of a proxy, which says nothing of what Stockade did.
+  if (response.ok && response.status !== 204 && answer === null) throw new ApiError(0, { detail: "Something other than Stockade answered." });
+  const replayed = response.headers.has("Idempotent-Replayed") || answer?.already_settled === true;
+  if (response.ok) return { body: answer, replayed };
   throw new ApiError(response.status, { detail: `The server answered ${response.status}.`, ...answer });
 }
 
 /** @param {string} url @param {Query} [query] @param {number} [timeout] */
 export async function get(url, query = {}, timeout) {
   return (await call("GET", url + queryString(query), { timeout })).body;
-}
-
-/** @param {"POST" | "PATCH" | "DELETE"} method @param {string} url @param {object} [body] @param {number} [timeout] */
-export async function send(method, url, body, timeout) {
-  return (await call(method, url, { body, timeout })).body;
-}
-
-/**
- * Posts with an idempotency key that is kept until the server is known to have used it. So a retry
- * after a lost answer acts once, even from a reopened form or a reloaded page.
- * @param {string} url @param {object} body
- */
-export async function postOnce(url, body) {
-  const slot = `key ${url}`;
-  const key = sessionStorage.getItem(slot) ?? crypto.getRandomValues(new Uint32Array(4)).join("-");
-  sessionStorage.setItem(slot, key);
-  try {
-    const answer = await call("POST", url, { body, key });
-    sessionStorage.removeItem(slot);
-    return answer;
-  } catch (error) {
-    if (!(error instanceof ApiError && error.code === "idempotency_key_reused")) throw error;
-    sessionStorage.removeItem(slot);
-    throw new Error(
-      "Your earlier attempt, with other values, did go through. This one did nothing. " +
-        "Check the history before you send it again.",
-      { cause: error },
-    );
-  }
 }

@@ -1,12 +1,16 @@
-// The database's clock, which is the one that opens sales and ends holds.
+// The database's clock, which is the one that opens sales, ends holds and dates a stocktake.
 
-let aheadMs = 0;
+const READINGS_KEPT = 5;
+
+/** @type {number[]} How far it was ahead of this page's own timer, at each of the last polls. */
+let leads = [];
 
 /** @param {string} serverTime */
 export function setClock(serverTime) {
-  aheadMs = Date.parse(serverTime) - Date.now();
+  leads = [Date.parse(serverTime) - performance.now(), ...leads].slice(0, READINGS_KEPT);
 }
 
+/** A reading is late by the time that its answer took, so the one furthest ahead is the truest. */
 export function now() {
-  return Date.now() + aheadMs;
+  return leads.length > 0 ? performance.now() + Math.max(...leads) : Date.now();
 }

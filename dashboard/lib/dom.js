@@ -48,7 +48,8 @@ function nodes(child) {
 
 /**
  * Makes `parent` show `content` while keeping the nodes that it can, so that focus and selected
- * text outlive a poll. Nodes pair up by tag, class and `data-key`. A form is never touched.
+ * text outlive a poll. Nodes pair up by tag, class and `data-key`. A form is never touched,
+ * and a busy button stays busy.
  * @param {Element} parent @param {Child} content
  */
 export function update(parent, content) {
@@ -89,6 +90,7 @@ function updateNode(kept, fresh) {
     if (kept.nodeValue !== fresh.nodeValue) kept.nodeValue = fresh.nodeValue;
     return;
   }
+  if (kept.ariaBusy) fresh.ariaBusy = kept.ariaBusy;
   for (const name of kept.getAttributeNames()) {
     if (!fresh.hasAttribute(name)) kept.removeAttribute(name);
   }

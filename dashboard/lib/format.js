@@ -45,3 +45,33 @@ export function latency(seconds) {
 export function words(code) {
   return code.charAt(0).toUpperCase() + code.slice(1).replaceAll("_", " ").replace("sku", "SKU");
 }
+
+/**
+ * An id's time and its place in its batch, without the random digits between. The server's search
+ * of orders reads this form.
+ * @param {string} id
+ */
+export function shortId(id) {
+  return `${id.slice(0, 14)}-${id.slice(-8).replace(/^0+/, "")}`;
+}
+
+/** From what a date and time input holds to RFC 3339. Throws what is wrong with it. @param {string} text */
+export function fromLocalTime(text) {
+  const time = new Date(text);
+  if (!/^\d{4,}-\d\d-\d\dT\d\d:\d\d/.test(text)) throw new Error("is incomplete");
+  if (!(time.getTime() >= 0 && time.getFullYear() < 9999)) throw new Error("needs a year from 1970 to 9998");
+  return time.toISOString();
+}
+
+/**
+ * The API's complaint, with the labels of a form for its names of fields, and with local times.
+ * @param {{ message: string, field?: string }} problem @param {Record<string, string>} [labels]
+ */
+export function plainly({ message, field }, labels = {}) {
+  const inLocalTime = message.replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, (time) => (Date.parse(time) >= 0 ? localTime(time) : time));
+  if (!field || !inLocalTime.startsWith(`${field}: `)) return inLocalTime;
+  const [name = ""] = field.split(/[.[]/);
+  const fault = inLocalTime.slice(field.length + 2).replace(/`?\b([a-z]+(?:_[a-z]+)+)\b`?/g, (text, other) =>
+    (labels[other] ? `“${labels[other]}”` : text));
+  return `${labels[name] ?? words(name)}: ${fault}`;
+}

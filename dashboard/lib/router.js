@@ -20,8 +20,16 @@ export function href(section, id = "", query = {}) {
 /** Changes the search of the current view, and leaves focus where it is. @param {Query} query */
 export function setQuery(query) {
   const { section, id } = currentRoute();
-  history.replaceState(null, "", href(section, id, query));
+  history.replaceState(history.state, "", href(section, id, query));
   refresh();
+}
+
+/** Thrown by a view whose page of a list has become empty, so that the first page is shown instead. */
+export class EmptyPage extends Error {}
+
+/** @param {Route} route @param {unknown[]} rows */
+export function checkPage({ query }, rows) {
+  if (query.after && rows.length === 0) throw new EmptyPage();
 }
 
 /** Polls now, rather than when the next poll is due. */

@@ -1,36 +1,39 @@
-// Finding orders, for the list and for its export.
+// Turns the search in the address into the API's filter, for the list of orders and its export.
 
-import { ApiError, get, path } from "./api.js";
-/** @import { Order, Page, Route } from "./types.js" */
+import { ApiError, get } from "./api.js";
+import { explain } from "./dom.js";
+import { fromLocalTime } from "./format.js";
+/** @import { Order, Page, Query, Route } from "./types.js" */
 
-/** @param {string | undefined} local As a datetime-local input gives it. */
-function instant(local) {
-  return local && (new Date(local).toJSON() ?? local);
+/** What the search form calls each of the API's parameters. */
+export const FILTER_LABELS = {
+  search: "Search", status: "Status", sale: "Sale id", sku: "SKU",
+  created_after: "Placed after", created_before: "Placed before",
+};
+
+/** Throws as the API would if a date is not whole. @param {Route["query"]} search @returns {Query} */
+export function orderFilter({ find, status, sale, sku, from, from_time, to, to_time }) {
+  return {
+    search: find, status, sale, sku, test: Boolean(find),
+    created_after: instant("created_after", from, from_time),
+    created_before: instant("created_before", to, to_time),
+  };
 }
 
 /**
- * `find` may be an order's id, a buyer or a payment reference. Only a buyer can have many orders,
- * so pages follow the buyer, and the other two join the first page.
  * @param {Route["query"]} search @param {string | null | undefined} after @param {number} limit
  * @returns {Promise<Page<Order>>}
  */
-export async function searchOrders({ find, status, sale, sku, from, to }, after, limit) {
-  const times = { created_after: instant(from), created_before: instant(to) };
-  const filter = { status, sale, sku, ...times, after, limit, test: Boolean(find) };
-  if (!find || after) return get("/v1/orders", { ...filter, buyer: find });
-
-  /** @type {[Page<Order> | null, Page<Order>, Order | null]} */
-  const [bought, paid, named] = await Promise.all([
-    get("/v1/orders", { ...filter, buyer: find }).catch(unlessNoSuchBuyerOrOrder),
-    get("/v1/orders", { ...filter, payment_reference: find }),
-    /^[\da-f-]{32,36}$/i.test(find) ? get(path`/v1/orders/${find}`).catch(unlessNoSuchBuyerOrOrder) : null,
-  ]);
-  const found = [...(named ? [named] : []), ...paid.data, ...(bought?.data ?? [])];
-  return { data: [...new Map(found.map((order) => [order.id, order])).values()], next: bought?.next ?? null };
+export async function searchOrders(search, after, limit) {
+  return get("/v1/orders", { ...orderFilter(search), after, limit });
 }
 
-/** A payment reference may be too long to be a buyer. @param {unknown} error */
-function unlessNoSuchBuyerOrOrder(error) {
-  if (error instanceof ApiError && (error.status === 404 || error.field === "buyer")) return null;
-  throw error;
+/** A day with no time means its start. @param {keyof typeof FILTER_LABELS} field @param {string} [day] @param {string} [time] */
+function instant(field, day = "", time = "") {
+  if (!day && !time) return null;
+  try {
+    return fromLocalTime(day.includes("T") ? day : `${day}T${time || "00:00"}`);
+  } catch (error) {
+    throw new ApiError(422, { field, detail: `${FILTER_LABELS[field]}: ${explain(error)}` });
+  }
 }

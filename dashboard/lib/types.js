@@ -9,21 +9,28 @@
 /**
  * @typedef {Stock & { sku: string, name: string | null, price: Money | null, total: number,
  *   per_buyer_limit: number | null, sale: string | null, starts_at: string | null,
- *   ends_at: string | null }} Item
+ *   ends_at: string | null, short: number }} Item
  */
 
+/** @typedef {"scheduled" | "open" | "paused" | "ended"} State */
+/** @typedef {Stock & { on_offer: number, short: number }} LiveStock */
+/** @typedef {Item & LiveStock & { state: State, availability: "available" | "all_held" | "sold_out" }} ListedItem */
+
 /**
- * @typedef {Stock & { id: string, name: string | null, starts_at: string, ends_at: string | null,
- *   state: "scheduled" | "open" | "paused" | "ended", paused: boolean, items: number,
+ * @typedef {LiveStock & { id: string, name: string | null, starts_at: string, ends_at: string | null,
+ *   state: State, paused: boolean, items: number,
  *   per_buyer_limit: number | null, capacity: number | null, hold_seconds: number | null,
  *   public: boolean, admission: "open" | "queue", test: boolean }} Sale
  */
 
 /**
  * @typedef {{ created_at: string, cause: string, available_change: number, held_change: number,
- *   sold_change: number, orders: number, order_ids: string[], reason: string | null }} StockChange
+ *   sold_change: number, orders: number, order_ids: string[], reason: string | null,
+ *   total_change: number, short_change: number, stocktake: boolean, set_unsold: number | null,
+ *   as_of: string | null }} StockChange
  */
 
+/** @typedef {{ type: string, at: string, expires_at?: string }} OrderEvent */
 /** @typedef {Units & { refunded: number, unit_price: Money | null }} Line */
 
 /**
@@ -41,7 +48,7 @@
  * @typedef {{ id: string, buyer: string, sale: string | null, lines: Line[], total: Money | null,
  *   status: "held" | "confirmed" | "cancelled" | "expired" | "refunded", created_at: string,
  *   expires_at: string | null, confirmed_at: string | null, closed_at: string | null,
- *   payments: Payment[], refunds: Refund[], metadata: object | null }} Order
+ *   payments: Payment[], refunds: Refund[], metadata: object | null, history?: OrderEvent[] }} Order
  */
 
 /**
@@ -56,13 +63,15 @@
  */
 
 /** @typedef {{ refunds_due: number, failed_webhooks: number }} Alerts */
+/** @typedef {{ endpoint: string, events: number, seconds: number }} WebhookLag */
 /** @typedef {Record<string, number>} Counters */
 /** @typedef {{ id: string, orders: Counters, latency: Counters }} Replica */
 
 /**
  * A view has `totals`, `sales` and `items` only if its `query` asks for them.
  * @typedef {{ server_time: string, can_edit: boolean, alerts: Alerts, replica: Replica,
- *   totals: Stock & { items: number }, sales: Matches<Sale>, items: Matches<Item> }} Overview
+ *   webhook_lag: WebhookLag[],
+ *   totals: LiveStock & { items: number }, sales: Matches<Sale>, items: Matches<ListedItem> }} Overview
  */
 
 /** @typedef {Record<string, string | number | boolean | null | undefined>} Query */

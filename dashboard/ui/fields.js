@@ -1,7 +1,7 @@
 // The fields of a form. Each reads as the value that the API takes, or throws what is wrong.
 
 import { h } from "../lib/dom.js";
-import { utcTime } from "../lib/format.js";
+import { fromLocalTime, utcTime } from "../lib/format.js";
 import { currencies, majorUnits, parseMoney } from "../lib/money.js";
 /** @import { Attributes, Child } from "../lib/dom.js" */
 /** @import { Money } from "../lib/types.js" */
@@ -9,6 +9,7 @@ import { currencies, majorUnits, parseMoney } from "../lib/money.js";
 /**
  * @typedef {object} Field
  * @property {string} name The API's name for it.
+ * @property {string[]} [alsoSentAs] Other names that the API may blame it by.
  * @property {string} label
  * @property {HTMLElement} element
  * @property {HTMLElement} control
@@ -74,12 +75,11 @@ export function moneyField(name, label, value) {
  * @param {string} name @param {string} label @param {string | null | undefined} value @param {Options} [options]
  */
 export function timeField(name, label, value, options = {}) {
-  const control = input(name, { type: "datetime-local", value: value && wallClock(new Date(value)) });
+  const control = input(name, { type: "datetime-local", max: "9999-12-31T23:59", value: value && wallClock(new Date(value)) });
   const echo = h("span");
-  control.oninput = () => echo.replaceChildren(control.value ? utcTime(control.value) : String(options.hint ?? ""));
+  control.oninput = () => echo.replaceChildren(Date.parse(control.value) >= 0 ? utcTime(control.value) : String(options.hint ?? ""));
   control.dispatchEvent(new Event("input"));
-  const parse = (/** @type {string} */ text) => new Date(text).toISOString();
-  return field(control, `${label} (local time)`, { ...options, half: true, hint: echo }, parse);
+  return { ...field(control, `${label} (local time)`, { ...options, half: true, hint: echo }, fromLocalTime), label };
 }
 
 /** @param {Date} time */

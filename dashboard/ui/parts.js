@@ -1,15 +1,16 @@
 // The small pieces that views are made of.
 
 import { h, svg } from "../lib/dom.js";
-import { count, localTime, utcTime, words } from "../lib/format.js";
+import { count, localTime, shortId, utcTime, words } from "../lib/format.js";
 import { href } from "../lib/router.js";
 /** @import { Child } from "../lib/dom.js" */
-/** @import { Stock } from "../lib/types.js" */
+/** @import { LiveStock, Stock } from "../lib/types.js" */
 
 /** @type {Record<string, string>} */
 const TONES = {
   open: "good", confirmed: "good", scheduled: "info", refunded: "info", queue: "info",
-  paused: "warn", held: "warn", all_held: "warn", retrying: "warn", sold_out: "bad", dead_letter: "bad",
+  paused: "warn", held: "warn", all_held: "warn", retrying: "warn", at_capacity: "warn",
+  sold_out: "bad", short: "bad", dead_letter: "bad",
 };
 
 /** @param {string} title @param {Child} [about] @param {Child} [actions] */
@@ -26,9 +27,23 @@ export function card(title, content, aside) {
     content);
 }
 
-/** @param {string} label @param {(event: MouseEvent) => unknown} onclick @param {string} [style] */
-export function button(label, onclick, style) {
-  return h("button", { type: "button", class: style, onclick }, label);
+/**
+ * It shows as busy, and takes no click, until its action has ended. The key keeps a poll from
+ * turning it into another button between a press and its release.
+ * @param {string} label @param {() => unknown} action @param {string} [style]
+ */
+export function button(label, action, style) {
+  /** @param {{ currentTarget: HTMLElement }} event */
+  const onclick = async ({ currentTarget: pressed }) => {
+    if (pressed.ariaBusy) return;
+    pressed.ariaBusy = "true";
+    try {
+      await action();
+    } finally {
+      pressed.ariaBusy = null;
+    }
+  };
+  return h("button", { type: "button", class: style, "data-key": label, onclick }, label);
 }
 
 /** @param {string} section @param {string} id @param {string | null} [label] */
@@ -36,9 +51,9 @@ export function link(section, id, label) {
   return h("a", { href: href(section, id), dir: "auto" }, label || id);
 }
 
-/** The last 16 digits have 32 random bits of the batch, and the place in it. @param {string} id */
+/** @param {string} id */
 export function orderLink(id) {
-  return h("a", { class: "id", href: href("orders", id), title: id }, `…${id.slice(-16)}`);
+  return h("a", { class: "id", href: href("orders", id), title: id }, shortId(id));
 }
 
 /** @param {string} state */
@@ -68,12 +83,19 @@ export function figure(name, value, note) {
     h("span", { class: `key ${name.toLowerCase()}` }, name), h("strong", {}, value), h("small", {}, note));
 }
 
-/** @param {Stock} stock @param {Child} [more] */
-export function stockFigures({ available, held, sold }, more) {
+/** Says so if some available units cannot be ordered. @param {LiveStock} stock */
+export function offerNote({ available, on_offer }) {
+  return on_offer < available && `${on_offer > 0 ? count(on_offer) : "none"} on sale now`;
+}
+
+/** @param {LiveStock} stock @param {Child} [more] */
+export function stockFigures(stock, more) {
+  const { available, held, sold, short } = stock;
   return h("div", { class: "figures" },
-    figure("Available", count(available), "units to sell"),
+    figure("Available", count(available), offerNote(stock) || "units to sell"),
     figure("Held", count(held), "awaiting payment"),
     figure("Sold", count(sold), `of ${count(available + held + sold)}`),
+    short > 0 && figure("Short", count(short), "promised, but not in stock"),
     more);
 }
 

@@ -8,9 +8,10 @@ import { href } from "../lib/router.js";
 export const PAGE_SIZE = 50;
 
 /**
- * A title, the cell of a row, and how it is laid out. A `wide` cell has a line to itself on a phone.
+ * A title, the cell of a row, and how it is laid out. On a phone, a `wide` cell has a line to itself,
+ * and a `double` one two thirds of it.
  * @template Row
- * @typedef {[string, (row: Row) => Child, ("number" | "wide" | "gauge" | "buttons")?]} Column
+ * @typedef {[string, (row: Row) => Child, ("number" | "wide" | "double" | "gauge" | "buttons")?]} Column
  */
 
 /**

@@ -3,13 +3,18 @@
 import { PATIENT_MS, get } from "../lib/api.js";
 import { explain, h } from "../lib/dom.js";
 import { count, localTime, plural, words } from "../lib/format.js";
-import { refresh } from "../lib/router.js";
+import { href, refresh } from "../lib/router.js";
 import { button, card, empty, heading, link } from "../ui/parts.js";
 import { table } from "../ui/table.js";
 /** @import { Finding, View } from "../lib/types.js" */
 
 /** @type {"running" | { at: number, findings: Finding[] } | { failure: string } | null} */
 let last = null;
+
+/** Its findings may name buyers. */
+export function forgetAudit() {
+  last = null;
+}
 
 async function run() {
   if (last === "running") return;
@@ -42,10 +47,22 @@ function result() {
     return card("Result", h("div", { class: "good" }, empty("Every count agrees", "No unit is oversold or unaccounted for.")), when);
   }
   return card(`${plural(last.findings.length, "disagreement")} found`, table(last.findings, () => "", [
-    ["Subject", ({ kind, id }) => [kind === "buyer" ? id : link(`${kind}s`, id), h("small", {}, words(kind))]],
-    ["Count", ({ field }) => field],
+    ["Subject", ({ kind, id }) => [subjectLink(kind, id), h("small", {}, words(kind))]],
+    ["What is wrong", explanation, "wide"],
     ["Stored", ({ stored }) => count(stored), "number"],
     ["Recomputed", ({ recomputed }) => count(recomputed), "number"],
-    ["From", ({ source }) => `The ${source}`],
   ]), when);
+}
+
+/** Buyers and payments have no page, so they lead to their orders. @param {string} kind @param {string} id */
+function subjectLink(kind, id) {
+  if (kind !== "buyer" && kind !== "payment") return link(`${kind}s`, id);
+  return h("a", { href: href("orders", "", { find: id }), dir: "auto" }, id);
+}
+
+/** @param {Finding} finding */
+function explanation({ kind, field, source }) {
+  if (kind === "payment") return "Its order is missing, or was never sold although this payment bought it.";
+  if (field === "deadlines") return "This hold is not scheduled to expire.";
+  return `Its count of ${field.startsWith("units") ? field : `${field} units`} differs from the sum of the ${source}.`;
 }

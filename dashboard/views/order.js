@@ -3,7 +3,7 @@
 import { cancelOrder, confirmOrder, extendHold, refundOrder } from "../actions/order.js";
 import { get, path } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { count, words } from "../lib/format.js";
+import { count, localTime, words } from "../lib/format.js";
 import { showMoney } from "../lib/money.js";
 import { href } from "../lib/router.js";
 import { countdown } from "../ui/countdown.js";
@@ -12,7 +12,7 @@ import { table } from "../ui/table.js";
 import { unitList } from "./orders.js";
 import { refundReason } from "./refunds.js";
 /** @import { Child } from "../lib/dom.js" */
-/** @import { Order, Payment, Refund, View } from "../lib/types.js" */
+/** @import { Order, OrderEvent, Payment, Refund, View } from "../lib/types.js" */
 
 /** @typedef {{ at: string | null | false, title: string, detail?: Child }} Step */
 
@@ -69,6 +69,7 @@ function history(order) {
   /** @type {Step[]} */
   const steps = [
     { at: order.created_at, title: "Placed" },
+    ...(order.history ?? []).map(eventStep),
     ...order.payments.flatMap(paymentSteps),
     { at: order.confirmed_at, title: "Confirmed" },
     ...order.refunds.map(refundStep),
@@ -81,14 +82,19 @@ function history(order) {
 }
 
 /** @param {string | null} text */
-const reference = (text) => text && h("div", {}, "Reference ", h("bdi", { class: "id" }, text));
+const reference = (text, label = "Reference") => text && h("div", {}, `${label} `, h("bdi", { class: "id" }, text));
+
+/** @param {OrderEvent} event @returns {Step} */
+function eventStep({ type, at, expires_at }) {
+  return { at, title: words(type), detail: type === "extended" && expires_at && `Held until ${localTime(expires_at)}` };
+}
 
 /** @param {Payment} payment @returns {Step[]} */
 function paymentSteps(payment) {
   const title = payment.reason ? "Payment due for refund" : "Payment received";
   return [
     { at: payment.created_at, title, detail: [refundReason(payment), reference(payment.reference)] },
-    { at: payment.settled_at, title: "Paid back", detail: reference(payment.settlement_reference) },
+    { at: payment.settled_at, title: "Paid back", detail: [reference(payment.reference, "Payment"), reference(payment.settlement_reference, "Refund reference")] },
   ];
 }
 

@@ -5,6 +5,7 @@ import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { words } from "../lib/format.js";
 import { showMoney } from "../lib/money.js";
+import { checkPage } from "../lib/router.js";
 import { button, empty, heading, orderLink, time } from "../ui/parts.js";
 import { PAGE_SIZE, pager, table } from "../ui/table.js";
 /** @import { Page, Payment, View } from "../lib/types.js" */
@@ -29,9 +30,10 @@ export const refundsView = {
   async render({ can_edit }, route) {
     /** @type {Page<Payment>} */
     const { data, next } = await get("/v1/refunds-due", { after: route.query.after, limit: PAGE_SIZE });
+    checkPage(route, data);
     const list = table(data, (payment) => payment.id, [
       ["Payment", (payment) => [h("bdi", { class: "id" }, payment.reference), h("small", {}, refundReason(payment))]],
-      ["Order", (payment) => orderLink(payment.order_id)],
+      ["Order", (payment) => orderLink(payment.order_id), "double"],
       ["Amount", (payment) => showMoney(payment.amount), "number"],
       ["Received", (payment) => time(payment.created_at), "wide"],
       can_edit && ["Actions", (payment) => button("Mark paid back", () => settleRefund(payment), "small"), "buttons"],

@@ -1,8 +1,8 @@
 // One sale, with its items.
 
 import { exportItems } from "../actions/export.js";
-import { editItem } from "../actions/item.js";
-import { deleteSale, editSale, pauseButton } from "../actions/sale.js";
+import { createItem } from "../actions/item.js";
+import { deleteSale, editSale, endSale, pauseOrResumeButton } from "../actions/sale.js";
 import { ApiError } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { count, plural } from "../lib/format.js";
@@ -26,8 +26,9 @@ export const saleView = {
         h("a", { class: "button", href: href("orders", "", { sale: sale.id }) }, "Orders"),
         overview.can_edit && [
           sale.test && button("Delete", () => deleteSale(sale), "danger"),
-          button("Edit", () => editSale(sale)),
-          pauseButton(sale, "primary"),
+          sale.state !== "ended" && button("End", () => endSale(sale)),
+          button("Edit", () => editSale(sale.id)),
+          pauseOrResumeButton(sale, "primary"),
         ],
       ]),
       stockFigures(sale, h("div", { class: "figure" }, saleClock(sale))),
@@ -35,7 +36,7 @@ export const saleView = {
       sale.state !== "ended" && trafficCard(),
       card("Items", itemList(overview, route), [
         button("Export CSV", () => exportItems(sale.id), "small"),
-        overview.can_edit && button("New item", () => editItem(undefined, sale.id), "small"),
+        overview.can_edit && button("New item", () => createItem(sale.id), "small"),
       ]),
       card("Settings", settings(sale)),
     ];

@@ -1,6 +1,6 @@
 // The list of sales.
 
-import { editSale, pauseButton } from "../actions/sale.js";
+import { createSale, pauseOrResumeButton } from "../actions/sale.js";
 import { h } from "../lib/dom.js";
 import { count, plural } from "../lib/format.js";
 import { saleClock } from "../ui/countdown.js";
@@ -21,7 +21,7 @@ export const salesView = {
     const summary = more ? `The first ${sales.data.length} of ${count(sales.count)}. Search for the others.` : "";
     const none = search ? empty("No sale matches") : empty("No sales yet", "A sale sets when its items can be bought.");
     return [
-      heading("Sales", "Running first, then coming, then ended", can_edit && button("New sale", () => editSale(), "primary")),
+      heading("Sales", "Running first, then coming, then ended", can_edit && button("New sale", createSale, "primary")),
       h("section", { class: "card" },
         filters(searchBox("search", "Search by id or name", search)),
         sales.count > 0 ? saleTable(sales.data, can_edit) : none,
@@ -41,6 +41,6 @@ export function saleTable(sales, canEdit) {
     ["Sale", (sale) => [link("sales", sale.id, sale.name), h("small", {}, saleBadges(sale), " ", plural(sale.items, "item"))]],
     ["When", saleClock, "wide"],
     ...stockColumns,
-    canEdit && ["Actions", (sale) => pauseButton(sale, "small"), "buttons"],
+    canEdit && ["Actions", (sale) => pauseOrResumeButton(sale, "small"), "buttons"],
   ]);
 }

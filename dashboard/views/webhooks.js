@@ -1,22 +1,25 @@
 // Webhooks that did not get through.
 
-import { PATIENT_MS, get, path, send } from "../lib/api.js";
+import { discard, redeliver, redeliverAll } from "../actions/webhook.js";
+import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { count, plural } from "../lib/format.js";
+import { count, plural, timeLeft } from "../lib/format.js";
+import { checkPage } from "../lib/router.js";
 import { countdown } from "../ui/countdown.js";
-import { act, openForm } from "../ui/dialog.js";
-import { badge, button, empty, heading, link, orderLink, time } from "../ui/parts.js";
+import { badge, button, card, empty, facts, heading, link, orderLink, time } from "../ui/parts.js";
 import { PAGE_SIZE, pager, table } from "../ui/table.js";
-/** @import { FailedWebhook, Page, View } from "../lib/types.js" */
+/** @import { FailedWebhook, Page, View, WebhookLag } from "../lib/types.js" */
 
 /** @type {View} */
 export const webhooksView = {
-  async render({ can_edit }, route) {
+  async render({ can_edit, webhook_lag }, route) {
     /** @type {Page<FailedWebhook>} */
     const { data, next } = await get("/v1/admin/webhooks/failed", { after: route.query.after, limit: PAGE_SIZE });
+    checkPage(route, data);
     return [
       heading("Failed webhooks", "Oldest first. A dead letter has used up its attempts, and is sent again only if you ask.",
-        can_edit && data.length > 0 && button("Send all again", () => redeliver("/v1/admin/webhooks/redeliver"), "primary")),
+        can_edit && data.length > 0 && button("Send all again", redeliverAll, "primary")),
+      webhook_lag.length > 0 && card("Waiting to be sent", facts(webhook_lag.map((lag) => [lag.endpoint, backlog(lag)]))),
       h("section", { class: "card" },
         data.length > 0 ? failureTable(data, can_edit) : empty("No webhook is failing"),
         pager(route, next)),
@@ -24,23 +27,9 @@ export const webhooksView = {
   },
 };
 
-/** @param {string} url */
-function redeliver(url) {
-  return act(async () => `Queued ${plural((await send("POST", url, undefined, PATIENT_MS)).queued, "webhook")}.`);
-}
-
-/** @param {FailedWebhook} failure */
-function discard({ id }) {
-  openForm({
-    title: "Discard this webhook?",
-    about: "It is never sent again. Its event stays in the feed.",
-    verb: "Discard webhook",
-    dangerous: true,
-    async submit() {
-      await send("POST", path`/v1/admin/webhooks/failed/${id}/discard`);
-      return "Webhook discarded.";
-    },
-  });
+/** @param {WebhookLag} lag */
+function backlog({ events, seconds }) {
+  return events === 0 ? "Nothing" : `${plural(events, "event")}, the oldest for ${timeLeft(seconds * 1000)}`;
 }
 
 /** @param {FailedWebhook[]} failures @param {boolean} canEdit */
@@ -49,7 +38,7 @@ function failureTable(failures, canEdit) {
   const subject = ({ data }) => (data.order_id ? orderLink(data.order_id) : data.sku && link("items", data.sku));
   /** @param {FailedWebhook} failure */
   const actions = (failure) => [
-    button("Send again", () => redeliver(path`/v1/admin/webhooks/failed/${failure.id}/redeliver`), "small"),
+    button("Send again", () => redeliver(failure), "small"),
     " ",
     button("Discard", () => discard(failure), "small"),
   ];

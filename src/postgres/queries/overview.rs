@@ -22,6 +22,7 @@ pub struct Totals {
     pub on_offer: i64,
     pub held: i64,
     pub sold: i64,
+    pub short: i64,
 }
 
 /// What waits for an operator, counted up to 1,000.
@@ -41,6 +42,8 @@ pub struct SaleTotals {
     pub available: i64,
     /// Those of them that could be ordered now.
     pub on_offer: i64,
+    /// The sum of its items'.
+    pub short: i64,
 }
 
 /// An item, and how it stands with buyers.
@@ -111,7 +114,7 @@ impl Store {
                    (SELECT i FROM this_release.item_record i WHERE i.sku = alike.sku) AS item
             FROM (SELECT sale, min(sku) AS sku, count(*) AS items,
                          sum(available)::bigint AS available, sum(held)::bigint AS held,
-                         sum(sold)::bigint AS sold
+                         sum(sold)::bigint AS sold, sum(short)::bigint AS short
                   FROM stockade.items WHERE $1::text[] IS NULL OR sale = ANY ($1)
                   GROUP BY sale, starts_at, ends_at) alike
             LEFT JOIN this_release.sale_record s ON s.id = alike.sale
@@ -127,6 +130,7 @@ impl Store {
                 on_offer: Listing { item: &item, sale: sale.as_ref() }.on_offer(row.get("now")),
                 held: row.get("held"),
                 sold: row.get("sold"),
+                short: row.get("short"),
             });
             if let Some(sale) = sale {
                 totals.on_offer = totals.on_offer.min(sale.remaining_capacity());
@@ -166,6 +170,7 @@ impl Store {
                 items: totals.items,
                 available: totals.available.min(sale.remaining_capacity()),
                 on_offer: totals.on_offer,
+                short: totals.short,
                 sale,
             }
         };
@@ -212,6 +217,7 @@ impl Totals {
         self.on_offer += more.on_offer;
         self.held += more.held;
         self.sold += more.sold;
+        self.short += more.short;
     }
 }
 

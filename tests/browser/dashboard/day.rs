@@ -43,7 +43,7 @@ async fn prepare(page: &Page, shop: &Shop) {
     page.press("New sale").await;
     page.fill_form(&[("id", "drop"), ("name", "Spring drop"), ("per_buyer_limit", "2")]).await;
     page.fill_form(&[("starts_at", "2099-03-01T20:00"), ("ends_at", "2099-03-01T19:00")]).await;
-    page.submit_in_vain("Ends (local time): must be after").await;
+    page.submit_in_vain("Ends: must be after").await;
     page.fill_form(&[("ends_at", "2099-03-01T22:00")]).await;
     page.submit("Sale created").await;
     page.sees(".figure .clock", "Starts in").await;
@@ -85,6 +85,7 @@ async fn watch_and_pause(page: &Page, shop: &Shop) -> Vec<Value> {
     page.sees(".heading .badge", "Paused").await;
     shop.buy("c-4", "SHOE").await.refused(409, "sale_paused");
     page.press("Resume").await;
+    page.submit("Sale resumed").await;
     page.sees(".heading .badge", "Open").await;
     orders
 }
@@ -98,11 +99,9 @@ async fn restock(page: &Page, shop: &Shop) {
     page.sees("tbody", "Second pallet").await;
 
     page.press("Restock").await;
-    page.fill_form(&[("quantity", "10"), ("mode", "set")]).await;
+    page.fill_form(&[("quantity", "13"), ("mode", "set")]).await;
     shop.buy("c-4", "SHOE").await.expect(201);
-    page.submit_in_vain("The stock has moved").await;
-    page.sees("dialog", "19 available").await;
-    page.submit("10 available").await;
+    page.submit("10 available and 3 held").await;
 
     page.press("Edit").await;
     page.fill_form(&[("name", "Trail runner")]).await;
@@ -130,7 +129,7 @@ async fn answer_customers(page: &Page, shop: &Shop, orders: &[Value]) {
 
     open("c-2", &orders[1]).await;
     page.press("Cancel hold").await;
-    page.submit("back on sale").await;
+    page.submit("Hold cancelled").await;
     page.sees(".timeline", "Cancelled").await;
 
     open(orders[2]["id"].as_str().unwrap(), &orders[2]).await;

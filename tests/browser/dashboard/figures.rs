@@ -72,6 +72,7 @@ async fn ten_thousand_items_are_searched_and_paged_by_the_server() {
     page.sees_rows(50).await;
     page.press("Next page").await;
     page.sees("tbody tr", "SKU-10050").await;
+    assert_eq!(page.run("return scrollY > 1000").await, true, "paging keeps its place");
     page.fill("[name=search]", "poster 1999").await;
     page.sees_rows(10).await;
     page.sees(".pager", "10 items").await;
@@ -123,4 +124,21 @@ async fn a_queued_sale_shows_its_waiting_room_and_stays_usable_without_redis() {
     page.press("Delete").await;
     page.submit("Test sale deleted").await;
     page.sees("main", "No sales yet").await;
+}
+
+#[tokio::test]
+async fn a_webhook_endpoint_that_falls_behind_is_shown() {
+    // It takes connections and never answers.
+    let receiver = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}/hook", receiver.local_addr().unwrap());
+    let secret = "whsec_c2lnbmluZy1zZWNyZXQtZm9yLXRoZS10ZXN0cw==";
+    let shop =
+        Shop::open_with(&[("STOCKADE_WEBHOOK_URL", &url), ("STOCKADE_WEBHOOK_SECRET", secret)])
+            .await;
+    shop.add_item("CAP", 2000, json!({})).await;
+    shop.place_all(vec![cart("c-1", &[("CAP", 1)]); 2000]).await;
+    let page = Page::signed_in(&shop.url, VIEWER).await;
+    page.sees(".warnings", "events behind").await;
+    page.click(".warning").await;
+    page.sees("[data-key='Waiting to be sent']", "events, the oldest for").await;
 }

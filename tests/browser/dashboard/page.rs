@@ -1,12 +1,12 @@
 //! The dashboard in a browser, worked by its visible labels.
 
-use std::ops::Deref;
+use std::{ops::Deref, time::Duration};
 
 use thirtyfour::{By, TypingData};
 
 use crate::{
     browser::Browser,
-    harness::{Value, eventually, json},
+    harness::{Shop, Value, cart, eventually, json, new_key, with},
 };
 
 pub struct Page(Browser);
@@ -47,6 +47,27 @@ impl Page {
             return new Promise((done) => addEventListener('hashchange', () => done()));";
         self.call(go, vec![json!(address)]).await.unwrap();
         self.sees("main:not([aria-busy]) h1", heading).await;
+    }
+
+    pub async fn open_order(&self, order: &Value) {
+        let id = order["id"].as_str().unwrap();
+        self.visit(&format!("orders/{id}"), "Order").await;
+        self.sees(".heading", id).await;
+    }
+
+    /// Clicks off the element's centre, and then again a little aside, whatever is there by then.
+    pub async fn click_twice(&self, selector: &str, gap_ms: u64) {
+        let aim = "const target = document.querySelector(arguments[0]);
+            target.scrollIntoView({block: 'nearest'});
+            const box = target.getBoundingClientRect();
+            const [x, y] = [box.left + box.width * 0.8, box.top + box.height * 0.3].map(Math.round);
+            return document.elementFromPoint(x, y) === target ? [x, y] : null";
+        let spot =
+            async || serde_json::from_value(self.call(aim, vec![json!(selector)]).await.ok()?).ok();
+        let [x, y]: [i64; 2] = eventually(selector, spot).await;
+        self.action_chain().move_to(x, y).click().perform().await.unwrap();
+        tokio::time::sleep(Duration::from_millis(gap_ms)).await;
+        self.action_chain().move_to(x - 6, y + 3).click().perform().await.unwrap();
     }
 
     /// Clicks the first button or link with this label, in the dialog if one is open.
@@ -118,6 +139,22 @@ impl Page {
     /// Nothing threw, and nothing ran into the content security policy.
     pub async fn assert_no_faults(&self) {
         assert_eq!(self.run("return faults").await, json!([]));
+    }
+}
+
+/// Does `work` while another item sells, and then checks the audit.
+pub async fn while_orders_arrive(shop: &Shop, work: impl Future<Output = ()>) {
+    shop.add_item("WANTED", 1_000_000, json!({})).await;
+    let crowd = async {
+        loop {
+            let order = with(cart("crowd", &[("WANTED", 1)]), json!({"confirm": true}));
+            shop.place(&new_key(), order).await.expect(201);
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+    };
+    tokio::select! {
+        () = work => shop.assert_audit_is_clean().await,
+        () = crowd => {}
     }
 }
 

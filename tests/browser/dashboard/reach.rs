@@ -44,6 +44,15 @@ async fn every_view_fits_a_phone_and_a_small_laptop() {
             );
         }
     }
+    page.visit("refunds", "Refunds due").await;
+    let clear = "const id = document.querySelector('[data-label=Order] a').getBoundingClientRect();
+        return id.right <= document.querySelector('[data-label=Amount]').getBoundingClientRect().left";
+    assert_eq!(page.run(clear).await, true, "the order's id leaves the amount readable");
+    page.visit("", "Overview").await;
+    let pause = "return document.querySelector('[data-key=Pause]').getBoundingClientRect().bottom < innerHeight";
+    assert_eq!(page.run(pause).await, true, "Pause is on the first screen");
+
+    page.visit(&format!("sales/{long}"), &long).await;
     page.press("Edit").await;
     page.fill_form(&[("name", "From a phone")]).await;
     let fits = "const dialog = document.querySelector('dialog'); return dialog.scrollWidth <= dialog.clientWidth";

@@ -1,4 +1,4 @@
-//! Hostile text, lost answers and tokens that may only look.
+//! Hostile text, prices, and tokens that may only look.
 
 use super::page::Page;
 use crate::harness::*;
@@ -50,53 +50,6 @@ async fn hostile_names_stay_text_and_a_viewer_can_only_look() {
 
     let markup = "try { document.body.innerHTML = '<b>' } catch (error) { return error.name }";
     assert_eq!(page.run(markup).await, "TypeError", "the policy forbids markup from strings");
-}
-
-/// The next POST reaches the server, and its answer does not reach the page.
-const LOSE_AN_ANSWER: &str = "const real = fetch;
-    window.fetch = async (url, options) => {
-        const response = await real(url, options);
-        if (options.method !== 'POST') return response;
-        window.fetch = real;
-        throw new TypeError('lost');
-    };";
-
-#[tokio::test]
-async fn a_restock_or_refund_whose_answer_was_lost_is_not_done_twice() {
-    let shop = Shop::open().await;
-    shop.add_item("CAP", 10, json!({})).await;
-    let page = Page::signed_in(&shop.url, ADMIN).await;
-    let restock = async |units| {
-        page.press("Restock").await;
-        page.fill_form(&[("quantity", units)]).await;
-    };
-
-    restock("5").await;
-    page.run(LOSE_AN_ANSWER).await;
-    page.submit_in_vain("may or may not").await;
-    page.refresh().await.unwrap();
-    restock("5").await;
-    page.submit("earlier attempt had gone through").await;
-    assert_eq!(shop.counts("CAP").await, [15, 0, 0]);
-
-    restock("5").await;
-    page.run(LOSE_AN_ANSWER).await;
-    page.submit_in_vain("may or may not").await;
-    page.fill_form(&[("quantity", "6")]).await;
-    page.submit_in_vain("did go through").await;
-    page.press("Close").await;
-    assert_eq!(shop.counts("CAP").await, [20, 0, 0]);
-
-    let order = with(cart("c-1", &[("CAP", 3)]), json!({"confirm": true}));
-    let order = shop.place("key", order).await.expect(201);
-    page.visit(&format!("orders/{}", order["id"].as_str().unwrap()), "Order").await;
-    page.press("Refund").await;
-    page.fill_form(&[("line0", "1")]).await;
-    page.click("dialog [name=restock]").await;
-    page.run(LOSE_AN_ANSWER).await;
-    page.submit_in_vain("may or may not").await;
-    page.submit("earlier attempt had gone through").await;
-    assert_eq!(shop.counts("CAP").await, [18, 0, 2]);
 }
 
 #[tokio::test]

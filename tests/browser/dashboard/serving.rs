@@ -51,7 +51,8 @@ async fn the_overview_has_the_same_totals_on_every_replica() {
     let summary = "/v1/admin/overview?totals=true&sale_limit=2";
     let here = shop.get(summary).await.expect(200);
     let there = other.with_token(VIEWER).get(summary).await.expect(200);
-    let totals = json!({"items": 2, "available": 27, "on_offer": 23, "held": 1, "sold": 2});
+    let totals =
+        json!({"items": 2, "available": 27, "on_offer": 23, "held": 1, "sold": 2, "short": 0});
     assert_eq!([&here["totals"], &there["totals"]], [&totals; 2]);
     assert_eq!([&here["can_edit"], &there["can_edit"]], [true, false]);
     assert_eq!(here["sales"], there["sales"]);
