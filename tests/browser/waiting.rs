@@ -36,11 +36,16 @@ impl Browser {
         }
     }
 
-    /// Waits for a download of this name, and removes it.
-    pub async fn downloaded(&self, name: &str) -> String {
-        let path = self.home.path().join("downloads").join(name);
-        let read = async || std::fs::read_to_string(&path).ok().filter(|text| !text.is_empty());
-        let text = eventually(name, read).await;
+    /// Takes the downloaded CSV file whose name has this start.
+    pub async fn downloaded(&self, start: &str) -> String {
+        let read = async || {
+            let mut files = self.home.path().join("downloads").read_dir().ok()?.flatten();
+            let is_wanted = |name: &str| name.starts_with(start) && name.ends_with(".csv");
+            let path = files.find(|file| is_wanted(&file.file_name().to_string_lossy()))?.path();
+            let text = std::fs::read_to_string(&path).ok().filter(|text| !text.is_empty())?;
+            Some((path, text))
+        };
+        let (path, text) = eventually(start, read).await;
         std::fs::remove_file(path).unwrap();
         text
     }

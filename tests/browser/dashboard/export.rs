@@ -46,15 +46,15 @@ async fn the_page_exports_what_the_command_line_does() {
     let page = Page::signed_in(&shop.url, VIEWER).await;
     page.visit("items", "Items").await;
     page.press("Export CSV").await;
-    page.submit("Exported 16 items").await;
-    assert_eq!(page.downloaded("items.csv").await, exported_by_command(&shop, &["items"]));
+    page.submit("Saved items-2").await;
+    assert_eq!(page.downloaded("items-2").await, exported_by_command(&shop, &["items"]));
 
     page.visit("orders", "Orders").await;
     page.fill("[name=status]", "confirmed").await;
     page.sees_rows(15).await;
     page.press("Export CSV").await;
-    page.submit("Exported 15 orders").await;
-    let orders = page.downloaded("orders.csv").await;
+    page.submit("Saved orders-confirmed-2").await;
+    let orders = page.downloaded("orders-confirmed-2").await;
     assert!(orders.contains(",confirmed,'=1+1,'-drop,"), "{orders}");
     assert_eq!(orders, exported_by_command(&shop, &["orders", "--status", "confirmed"]));
 }

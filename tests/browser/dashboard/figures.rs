@@ -83,8 +83,15 @@ async fn ten_thousand_items_are_searched_and_paged_by_the_server() {
     page.sees(".pager", "100 items").await;
 
     page.press("Export CSV").await;
-    page.submit("Exported 10,000 items").await;
-    assert_eq!(page.downloaded("items.csv").await.lines().count(), 10_001);
+    page.submit("Saved items-").await;
+    assert_eq!(page.downloaded("items-").await.lines().count(), 10_001);
+
+    // The server cannot read the last page, so the download breaks off.
+    page.press("Export CSV").await;
+    let damage = "UPDATE stockade.items SET ends_at = 'infinity'
+                  WHERE sku = (SELECT max(sku) FROM stockade.items)";
+    shop.database.execute(damage).await;
+    page.submit_in_vain("Nothing was saved, because the download broke off").await;
 }
 
 #[tokio::test]
