@@ -43,7 +43,8 @@ WITH sales AS NOT MATERIALIZED (
         ('held', 'orders', i.held, o.held),
         ('sold', 'orders', i.sold, o.sold),
         ('total', 'journal', i.total, j.available + j.held + j.sold),
-        ('available', 'journal', i.available, greatest(j.available, 0)),
+        ('available', 'journal', i.available, j.available),
+        ('available', 'zero', least(i.available, 0), 0),
         ('short', 'journal', i.short, j.short),
         ('held', 'journal', i.held, j.held),
         ('sold', 'journal', i.sold, j.sold)) c

@@ -69,9 +69,7 @@ impl Planner {
             Some(facts) if self.from_memory.allows() => {
                 (FactSource::Memory(facts), Attempt::Memory)
             }
-            _ if std::env::var_os("SNAPSHOT").is_some() && self.from_snapshot.allows() => {
-                (FactSource::Snapshot, Attempt::Snapshot)
-            }
+            _ if self.from_snapshot.allows() => (FactSource::Snapshot, Attempt::Snapshot),
             _ => (FactSource::Locks, Attempt::Locks),
         };
         // It costs a second transaction, which a lone command with a quick commit would notice.

@@ -142,7 +142,8 @@ pub struct Finding {
     pub kind: String,
     pub id: String,
     pub field: String,
-    /// What it was recomputed from: `orders`, `journal` or `refunds`.
+    /// What it was recomputed from: `orders`, `journal` or `refunds`. `zero` is for a count
+    /// that is below it.
     pub source: String,
     pub stored: i64,
     pub recomputed: i64,

@@ -33,10 +33,19 @@ impl Health {
         Self { pools, unconfirmed, covered, probing, is_out_of_space }
     }
 
-    pub fn note(&self, error: &Error) {
-        if matches!(error, Error::OutOfSpace(_)) && !self.is_out_of_space.swap(true, SeqCst) {
-            log::error!("{error}");
+    /// Learns from a failure, and returns it with its real cause.
+    pub async fn diagnose(&self, error: Error) -> Error {
+        match error {
+            Error::OutOfSpace(_) if !self.is_out_of_space.swap(true, SeqCst) => {
+                log::error!("{error}")
+            }
+            // Once a release has been retired, its statements fail in all sorts of ways.
+            Error::Fault(_) if matches!(self.check_writable().await, Err(Error::Retired)) => {
+                return Error::Retired;
+            }
+            _ => {}
         }
+        error
     }
 
     pub fn note_unconfirmed_commit(&self) {
@@ -74,7 +83,7 @@ impl Health {
     }
 
     /// Fails if a later release has retired this one, or the database is read-only.
-    pub async fn check_writable(&self) -> Result<()> {
+    async fn check_writable(&self) -> Result<()> {
         self.probe("SELECT this_release.check_writable()").await
     }
 

@@ -160,7 +160,14 @@ impl Store {
             Ok(rows)
         };
         let rows = timeout(script.limit, exchange).await;
-        client.finish(rows).inspect_err(|error| self.health.note(error))
+        self.diagnosed(client.finish(rows)).await
+    }
+
+    pub(super) async fn diagnosed<T>(&self, result: Result<T>) -> Result<T> {
+        match result {
+            Err(error) => Err(self.health.diagnose(error).await),
+            done => done,
+        }
     }
 }
 

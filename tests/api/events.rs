@@ -28,6 +28,7 @@ async fn each_change_has_one_event_and_repeats_have_none() {
     let events = shop.list("/v1/events?limit=3").await;
     let types = json!([
         "item.restocked",
+        "item.restocked",
         "order.held",
         "order.confirmed",
         "payment.refund_due",
@@ -44,11 +45,12 @@ async fn each_change_has_one_event_and_repeats_have_none() {
     let due = json!({"refund_due_id": order["payments"][1]["id"], "payment_reference": "pi_2", "reason": "already_paid"});
     let refunded =
         with(refund, json!({"refund_id": order["refunds"][0]["id"], "amount": usd(100)}));
+    assert_eq!(events[0]["data"], json!({"sku": "A", "quantity": 9, "reason": null}));
     let restocked = json!({"sku": "A", "quantity": 2, "reason": "Lorry"});
     let data =
         json!([restocked, whole, whole, with(whole.clone(), due), with(whole.clone(), refunded)]);
-    assert_eq!(each(&events[..5], "data"), data);
-    assert_eq!(events[2]["created_at"], order["confirmed_at"]);
+    assert_eq!(each(&events[1..6], "data"), data);
+    assert_eq!(events[3]["created_at"], order["confirmed_at"]);
     shop.assert_audit_is_clean().await;
 }
 
@@ -57,11 +59,11 @@ async fn a_wait_ends_with_an_event_from_any_replica_or_with_the_same_cursor() {
     let shop = shop_with(1, json!({})).await;
     let other = shop.replica();
     let quiet_then_order = async {
-        let quiet = shop.get("/v1/events?after=0&wait=1").await.expect(200);
-        assert_eq!(quiet, json!({"data": [], "next": "0"}));
+        let quiet = shop.get("/v1/events?after=1&wait=1").await.expect(200);
+        assert_eq!(quiet, json!({"data": [], "next": "1"}));
         hold(&other, "ann", &[("A", 1)]).await
     };
-    let (page, order) = tokio::join!(shop.get("/v1/events?wait=60"), quiet_then_order);
+    let (page, order) = tokio::join!(shop.get("/v1/events?after=1&wait=60"), quiet_then_order);
     let page = page.expect(200);
     assert_eq!(page["data"][0]["data"]["order_id"], order["id"]);
     assert_eq!(page["next"], page["data"][0]["id"]);
@@ -116,7 +118,7 @@ async fn followers_of_two_busy_replicas_see_every_event_once_and_in_order() {
         }
     };
     let follower = async |limit: usize| {
-        let (mut seen, mut after) = (Vec::new(), "0".to_owned());
+        let (mut seen, mut after) = (Vec::new(), skus.len().to_string());
         while seen.len() < 3 * SHOPPERS * TURNS {
             let path = format!("/v1/events?after={after}&limit={limit}&wait=30");
             let page = replicas[seen.len() % 2].get(&path).await.expect(200);
@@ -129,11 +131,11 @@ async fn followers_of_two_busy_replicas_see_every_event_once_and_in_order() {
     let (_, followed) =
         tokio::join!(join_all((0..SHOPPERS).map(shopper)), join_all([7, 1000].map(follower)));
 
-    let feed = shop.list("/v1/events").await;
+    let feed = shop.list("/v1/events").await.split_off(skus.len());
     assert!(followed.iter().all(|seen| *seen == feed));
     let mut lives: HashMap<_, Vec<_>> = HashMap::new();
     for (place, event) in feed.iter().enumerate() {
-        assert_eq!(event["id"], (place + 1).to_string());
+        assert_eq!(event["id"], (skus.len() + place + 1).to_string());
         lives.entry(text(&event["data"]["order_id"])).or_default().push(text(&event["type"]));
     }
     assert!(

@@ -100,10 +100,10 @@ async fn a_transition_that_is_not_allowed_names_the_state_and_changes_nothing() 
             };
             assert_eq!(answer.refused(409, "invalid_transition")["order_status"], status);
         }
-        if matches!(status, "cancelled" | "expired") {
-            shop.cancel(&order).await.expect(200);
-        }
         assert_eq!(shop.reread(&order).await, before);
+        if matches!(status, "cancelled" | "expired") {
+            assert!(includes(&shop.cancel(&order).await.expect(200), &before));
+        }
     }
     assert_eq!(shop.counts("A").await, [8, 1, 1]);
     shop.assert_audit_is_clean().await;

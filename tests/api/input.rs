@@ -68,7 +68,7 @@ async fn a_bad_order_names_its_field_and_changes_nothing() {
         shop.place(&key, cart("ann", &[("A", 1)])).await.invalid("Idempotency-Key");
     }
     assert_eq!(shop.counts("A").await, [TRILLION, 0, 0]);
-    assert!(shop.list("/v1/events").await.is_empty());
+    assert!(shop.list("/v1/events").await.iter().all(|event| event["type"] == "item.restocked"));
     shop.assert_audit_is_clean().await;
 }
 
@@ -187,7 +187,7 @@ async fn a_bad_query_names_its_parameter() {
         ("orders?created_after=2030-01-01", "created_after"),
         ("events?wait=61", "wait"),
         ("events?after=-1", "after"),
-        ("events?after=1", "after"),
+        ("events?after=99", "after"),
     ] {
         shop.get(&format!("/v1/{query}")).await.invalid(parameter);
     }

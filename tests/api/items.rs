@@ -10,7 +10,7 @@ async fn a_patch_changes_what_it_names_and_null_clears() {
     shop.add_sale("drop", json!({})).await;
     let bare = shop.post("/v1/admin/items", json!({"sku": "A"})).await.expect(201);
     let unset = json!({"name": null, "price": null, "per_buyer_limit": null, "sale": null, "starts_at": null, "ends_at": null});
-    let counts = json!({"sku": "A", "total": 0, "available": 0, "held": 0, "sold": 0});
+    let counts = json!({"sku": "A", "total": 0, "available": 0, "held": 0, "sold": 0, "short": 0, "counted_at": null});
     assert_eq!(bare, with(unset.clone(), counts));
 
     let settings = json!({"name": "Runner", "price": usd(5), "per_buyer_limit": 2, "sale": "drop", "starts_at": PAST, "ends_at": "2040-01-01T00:00:00Z"});

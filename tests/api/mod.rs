@@ -3,6 +3,7 @@
 mod audit;
 mod batches;
 mod conventions;
+mod counts;
 mod document;
 mod erasure;
 mod events;
@@ -16,12 +17,14 @@ mod payments;
 mod placing;
 mod promises;
 mod refunds;
+mod repeats;
 mod reports;
 mod sales;
 mod search;
 mod start_up;
 mod stock;
 mod test_sales;
+mod times;
 mod waiting;
 mod workers;
 

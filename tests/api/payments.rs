@@ -114,7 +114,9 @@ async fn a_payment_that_buys_nothing_is_due_until_it_is_settled() {
     assert_eq!((&due[4]["order_id"], &due[4]["amount"]), (&old["id"], &usd(500)));
     let settled = settle(&shop, &due[0], json!({"reference": "re_1"})).await.expect(200);
     assert_eq!(settled["settlement_reference"], "re_1");
-    assert_eq!(settle(&shop, &due[0], json!({"reference": "re_2"})).await.expect(200), settled);
+    assert_eq!(settled["already_settled"], false);
+    let second = settle(&shop, &due[0], json!({"reference": "re_2"})).await.expect(200);
+    assert_eq!(second, with(settled, json!({"already_settled": true})));
     assert_due(&shop, &gone, "no_stock").await;
     assert_eq!(shop.list("/v1/refunds-due").await, due[1..]);
     settle(&shop, &paid["payments"][0], json!({})).await.refused(404, "not_found");

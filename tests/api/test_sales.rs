@@ -26,7 +26,7 @@ async fn a_test_sale_is_hidden_unless_asked_for_and_can_be_deleted_and_run_again
     let shop = Shop::open().await;
     run_sale(&shop, "real", false).await;
     let real = lengths(&shop, "limit=10").await;
-    assert_eq!(real, [1, 1, 21, 1, 25]);
+    assert_eq!(real, [1, 1, 21, 1, 26]);
     for _ in 0..2 {
         let order = run_sale(&shop, "trial", true).await;
         assert_eq!(lengths(&shop, "limit=10").await, real);
@@ -82,7 +82,7 @@ async fn publishing_every_table_for_logical_replication_stops_nothing() {
     run_sale(&shop, "real", false).await;
     run_sale(&shop, "rehearsal", true).await;
     shop.delete("/v1/admin/sales/rehearsal").await.expect(204);
-    assert_eq!(lengths(&shop, "limit=10").await, [1, 1, 21, 1, 25]);
+    assert_eq!(lengths(&shop, "limit=10").await, [1, 1, 21, 1, 26]);
     let anonymous = "SELECT count(*) FROM pg_class c
                      WHERE relnamespace = 'stockade'::regnamespace AND relkind = 'r'
                        AND relreplident = 'd'

@@ -18,7 +18,7 @@ async fn a_body_that_never_ends_is_answered_with_408_and_places_nothing() {
 #[tokio::test]
 async fn one_long_poll_too_many_is_turned_away_and_the_others_get_their_event() {
     let shop = shop_with(1, json!({})).await;
-    let poll = |_| shop.get("/v1/events?wait=60");
+    let poll = |_| shop.get("/v1/events?after=1&wait=60");
     let mut polls: FuturesUnordered<_> = (0..=MOST_LONG_POLLS).map(poll).collect();
     let turned_away = polls.next().await.unwrap();
     assert_eq!(turned_away.header("retry-after"), Some("1"));

@@ -31,7 +31,7 @@ fn assert_found(breaches: &[Breach], kind: Kind) {
 async fn the_checker_catches_the_oversell_of_a_design_without_locks() {
     let database = Database::fresh().await;
     let servers = replicas::<2>(&database.url);
-    sabotage(&database, "FOR NO KEY UPDATE", "").await;
+    sabotage(&database, "ORDER BY i.sku FOR NO KEY UPDATE", "ORDER BY i.sku").await;
     // Widens the gap between reading and writing, so that the race is not left to chance.
     before_insert(&database, "STATEMENT", "PERFORM pg_sleep(0.01)").await;
     // The constraint would otherwise stop some of the damage, and the run with it.
@@ -47,10 +47,19 @@ async fn the_checker_catches_the_oversell_of_a_design_without_locks() {
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn the_checker_catches_the_lost_orders_of_a_design_that_answers_before_the_flush() {
+    lose_orders("'synchronous_commit'::text, 'on'", "'synchronous_commit', 'off'").await;
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn the_checker_catches_the_lost_orders_of_a_wait_that_writes_nothing() {
+    lose_orders("pg_logical_emit_message(true, 'stockade', '')", "''").await;
+}
+
+async fn lose_orders(safeguard: &str, instead: &str) {
     let mut cluster = Cluster::launch(&CARELESS);
     let database = cluster.database();
     let servers = replicas::<2>(&database.url);
-    sabotage(&database, "'synchronous_commit'::text, 'on'", "'synchronous_commit', 'off'").await;
+    sabotage(&database, safeguard, instead).await;
     let mut load = Load::start(&servers).await;
     database.execute("CHECKPOINT").await;
     for _ in 0..2 {

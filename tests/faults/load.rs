@@ -66,8 +66,8 @@ impl Load {
     }
 
     /// Sends the requests for one replica to another, as a load balancer would.
-    pub fn replace(&self, index: usize, replica: &Server) {
-        self.shared.replicas.lock().unwrap()[index] = Client::clone(replica);
+    pub fn replace(&self, index: usize, replica: &Client) {
+        self.shared.replicas.lock().unwrap()[index] = replica.clone();
     }
 
     /// From now on, clients often close their connection instead of waiting for the answer.

@@ -10,17 +10,22 @@ mod cluster;
 mod container;
 mod control;
 mod database;
+mod decided_ahead;
 mod dev;
 mod history;
+mod isolation;
 mod load;
 mod metrics;
 mod overload;
 mod pgbouncer;
 mod proxy;
+mod readiness;
 mod shutdown;
 mod startup;
 mod tls;
 mod under_load;
+mod unflushed;
+mod upgrades;
 
 use std::process::{Command, ExitStatus};
 

@@ -78,7 +78,7 @@ impl Store {
     pub async fn snapshot(&self, needs: &Needs) -> Result<Ledger> {
         let client = self.pools.take(self.reads).await?.for_reading();
         let facts = timeout(PROMPT, client.one(READ_FACTS, &[needs])).await;
-        Ok(self.ledger(client.finish(facts)?.try_get(0)?))
+        Ok(self.ledger(self.diagnosed(client.finish(facts)).await?.try_get(0)?))
     }
 
     pub(in crate::postgres) fn ledger(&self, facts: Facts) -> Ledger {

@@ -1,10 +1,14 @@
 //! Ends a transaction, in the same flight as its last writes.
 
-use std::time::{Duration, Instant};
+use std::{
+    pin::pin,
+    time::{Duration, Instant},
+};
 
+use futures_util::TryStreamExt;
 use tokio::sync::oneshot;
 
-use crate::postgres::{Client, Error, Result};
+use crate::postgres::{Client, Error, Result, error::describe};
 
 /// Commits without waiting for the disk, which frees the locks, and then waits in a transaction of
 /// its own. It is one message, so that a pooler cannot send its second half to another server.
@@ -31,7 +35,7 @@ impl Commit {
         writes: impl Future<Output = Result<Option<T>, tokio_postgres::Error>>,
     ) -> Result<Option<T>> {
         self.may_have_landed = true;
-        let is_early = self.unlock_before_flush;
+        let unlock_before_flush = self.unlock_before_flush;
         let writes = async {
             let written = writes.await;
             match &written {
@@ -40,20 +44,25 @@ impl Commit {
                 // After an error from the server, the commit can only roll back.
                 Err(error) => self.may_have_landed = error.as_db_error().is_none(),
             }
-            Ok((written?, Instant::now()))
-        };
-        let commit = async {
-            let ended = client.script(if is_early { UNLOCK_THEN_WAIT } else { "COMMIT" }).await;
-            ended.map_err(|error| match Error::from(error) {
-                // Whatever stopped the wait, the commit before it may stand.
-                error if is_early => Error::Disconnected(error.to_string()),
-                error => error,
-            })
+            written.map(|written| (written, Instant::now()))
         };
         // The commit's result counts only if the writes succeeded.
-        let ((written, written_at), committed) =
-            tokio::try_join!(biased; writes, async { Ok::<_, Error>(commit.await) })?;
+        let commit = async { Ok(commit(client, unlock_before_flush).await) };
+        let ((written, written_at), committed) = tokio::try_join!(biased; writes, commit)?;
         self.wait = written_at.elapsed();
         committed.map(|()| written)
     }
+}
+
+async fn commit(client: &Client, unlock_before_flush: bool) -> Result<()> {
+    if !unlock_before_flush {
+        return Ok(client.batch_execute("COMMIT").await?);
+    }
+    let mut answers = pin!(client.simple_query_raw(&client.in_release(UNLOCK_THEN_WAIT)).await?);
+    for _set_and_commit in 0..2 {
+        answers.try_next().await?;
+    }
+    // Whatever stops the wait, the commit before it stands, and may or may not last.
+    let waited = answers.try_for_each(async |_| Ok(())).await;
+    waited.map_err(|error| Error::Disconnected(describe(&error)))
 }

@@ -25,21 +25,15 @@ impl Retries {
     pub async fn after(
         &mut self,
         store: &Store,
-        mut error: Error,
+        error: Error,
         commit: &mut Commit,
         is_curable: fn(&Self, &Error) -> bool,
     ) -> Result<()> {
         self.attempts += 1;
-        store.health.note(&error);
+        let error = store.health.diagnose(error).await;
         if std::mem::take(&mut commit.may_have_landed) && matches!(error, Error::Disconnected(_)) {
             self.is_unconfirmed = true;
             store.health.note_unconfirmed_commit();
-        }
-        // Statements that were prepared before a release was retired fail in all sorts of ways.
-        if matches!(error, Error::Fault(_))
-            && let Err(retired @ Error::Retired) = store.health.check_writable().await
-        {
-            error = retired;
         }
         if is_curable(self, &error) && self.attempts < MAX_ATTEMPTS && Instant::now() < self.until {
             log::debug!("deciding again: {error}");

@@ -88,7 +88,7 @@ impl Client {
         Ok(self.execute(&self.statement(sql).await?, params).await?)
     }
 
-    fn in_release(&self, sql: &str) -> String {
+    pub fn in_release(&self, sql: &str) -> String {
         sql.replace(THIS_RELEASE, &self.server.release_schema)
     }
 }
