@@ -69,10 +69,17 @@ impl Proxy {
 /// The delay with which a proxy lengthens a round trip by `wanted`, and what it was then measured
 /// to add. It is less than half of `wanted`, because the proxy's own work takes time too.
 pub async fn calibrate(database_url: &str, wanted: Duration) -> Result<(Duration, Duration)> {
-    let excess = added_round_trip(database_url, wanted / 2).await?.saturating_sub(wanted);
-    // A noisy moment must not take the delay away.
-    let delay = (wanted - excess.min(wanted / 2)) / 2;
-    Ok((delay, added_round_trip(database_url, delay).await?))
+    let mut delay = wanted / 2;
+    let mut added = added_round_trip(database_url, delay).await?;
+    for _ in 0..8 {
+        if added.abs_diff(wanted) < wanted / 25 {
+            break;
+        }
+        // Bounded, so that a noisy moment cannot take the delay away.
+        delay = (delay + wanted / 2).saturating_sub(added / 2).clamp(wanted / 4, wanted / 2);
+        added = added_round_trip(database_url, delay).await?;
+    }
+    Ok((delay, added))
 }
 
 async fn added_round_trip(database_url: &str, delay: Duration) -> Result<Duration> {

@@ -387,11 +387,13 @@ impl Model {
 
     /// The counts of every item and sale, in the order of their names.
     pub fn counts(&self) -> Value {
-        let items = self.stock.keys().map(|&sku| {
+        let items = self.stock.iter().map(|(&sku, stock)| {
             let Units { held, sold } = self.units_of(sku);
+            let free = stock.changes.iter().sum::<i64>() - held - sold;
+            let (available, short) = (free.max(0), (-free).max(0));
             json!({
-                "total": self.total(sku), "available": self.available(sku), "held": held,
-                "sold": sold, "short": self.short(sku),
+                "total": available + held + sold, "available": available, "held": held,
+                "sold": sold, "short": short,
             })
         });
         let sales = self.sales.keys().map(|&id| {

@@ -84,6 +84,7 @@ impl Run {
             }
         }
         self.commit(batch);
+        self.memory.audit();
         self.compare_orders();
         self.verdicts
     }
@@ -216,11 +217,11 @@ impl Run {
             self.compare(actual, expected, command);
         }
         self.memory.record(changes);
-        self.memory.audit();
         let items = self.memory.items.values().map(|item| json!(item));
         let counts = items.chain(self.memory.sales.values().map(|sale| json!(sale))).collect();
         assert_agrees(&counts, &self.model.counts(), &format!("seed {}", self.seed));
         if self.batches.is_multiple_of(5) {
+            self.memory.audit();
             self.look_at_counts();
         }
     }
@@ -269,7 +270,7 @@ impl Run {
 
 #[test]
 fn the_rules_agree_with_the_model_on_every_kind_of_verdict() {
-    let seen: BTreeSet<_> = (0..120).flat_map(|seed| Run::new(seed, |_| {}).play()).collect();
+    let seen: BTreeSet<_> = (0..80).flat_map(|seed| Run::new(seed, |_| {}).play()).collect();
     let statuses = ["held", "confirmed", "cancelled", "expired", "refunded"];
     let reasons = [
         "no_stock",

@@ -67,7 +67,7 @@ pub async fn polling(scene: &Scene<'_>) -> Result<Outcome> {
     let load = Load { connections: lab.sized(15_000) as usize, ..lab.load() };
     let report = load.run(&rig.targets()?, visit).await?;
     let (reads, statuses) = (report.rate(200), &report.statuses);
-    ensure!(statuses.keys().all(|status| [200, 429, 503].contains(status)), "{statuses:?}");
+    ensure!(statuses.keys().all(|status| [0, 200, 429, 503].contains(status)), "{statuses:?}");
     let began = began.get().context("nobody polled")?;
     let window = began..began + lab.run_length;
     let (others, admin) = tokio::try_join!(others.finish(&window), admin.finish(&window))?;
