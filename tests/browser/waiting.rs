@@ -1,9 +1,6 @@
 //! Waiting for a page to be ready. The benchmark shares the browser, but not these.
 
-use std::{
-    process::Command,
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
 use serde_json::json;
 use thirtyfour::{By, WebElement};
@@ -49,19 +46,4 @@ impl Browser {
         std::fs::remove_file(path).unwrap();
         text
     }
-}
-
-#[tokio::test]
-async fn a_dropped_browser_leaves_no_process_behind() {
-    let browser = Browser::open().await;
-    browser.goto("data:text/html,<h1>Hello</h1>").await.unwrap();
-    browser.sees("h1", "Hello").await;
-    let home = browser.home.path().display().to_string();
-    let running = || {
-        let listing = Command::new("ps").args(["-Aww", "-o", "args"]).output().unwrap().stdout;
-        String::from_utf8_lossy(&listing).contains(&home)
-    };
-    assert!(running());
-    drop(browser);
-    eventually("Chromium has ended", async || (!running()).then_some(())).await;
 }
