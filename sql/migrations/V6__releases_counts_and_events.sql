@@ -31,7 +31,7 @@ DECLARE
 BEGIN
     UPDATE stockade.compatibility SET oldest_version = first_version;
     FOR retired IN DELETE FROM stockade.releases WHERE version < first_version RETURNING name LOOP
-        EXECUTE format('DROP SCHEMA %I CASCADE', retired);
+        EXECUTE format('DROP SCHEMA IF EXISTS %I CASCADE', retired);
     END LOOP;
 END $$;
 
