@@ -110,7 +110,8 @@ impl OrderWriter {
         }
         let mut groups = take_groups(&mut self.changes, BATCH_WEIGHT / 2);
         groups.extend(take_groups(&mut self.orders, BATCH_WEIGHT));
-        if groups.is_empty() && !(is_wake_up && !self.parking.is_empty()) {
+        let is_for_parked = is_wake_up && !self.parking.is_empty();
+        if groups.is_empty() && !is_for_parked {
             if !self.parking.is_empty() && !std::mem::replace(&mut self.is_wake_up_set, true) {
                 context.run_later(PARKED_PERIOD, |writer, context| {
                     writer.is_wake_up_set = false;

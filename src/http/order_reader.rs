@@ -20,7 +20,8 @@ impl OrderReader {
         let store = store.clone();
         Self(Batcher::start(CALLS, async move |ids: Vec<Id>| {
             let callers = ids.len();
-            Ok(vec![Rc::new(store.orders_by_id(ids).await?); callers])
+            let ledger = Rc::new(store.orders_by_id(ids).await?);
+            Ok(vec![ledger; callers])
         }))
     }
 

@@ -43,7 +43,7 @@ impl Store {
             health: Arc::new(Health::new(pools.clone())),
             pools,
             reads: Purpose::LookUps,
-            writes: Purpose::Edits,
+            writes: Purpose::LookUps,
             policy,
             unlock_before_flush: settings.unlock_before_flush,
         }
@@ -69,7 +69,7 @@ impl Store {
         self.drawing_on(Purpose::Bulk, Purpose::Bulk)
     }
 
-    fn drawing_on(&self, reads: Purpose, writes: Purpose) -> Self {
+    pub(super) fn drawing_on(&self, reads: Purpose, writes: Purpose) -> Self {
         Self { reads, writes, ..self.clone() }
     }
 

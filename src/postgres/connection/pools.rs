@@ -39,7 +39,7 @@ pub struct DatabaseSettings {
 pub enum Purpose {
     /// Batches, checks, sweeps and `/readyz`.
     Orders,
-    /// The shop's and the buyers' reads.
+    /// The shop's and the buyers' requests, other than commands.
     LookUps,
     OperatorReads,
     Edits,

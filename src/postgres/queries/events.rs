@@ -20,7 +20,9 @@ impl Store {
     /// Gives positions to events that have committed since the last call, on any replica.
     pub async fn number_events(&self) -> Result<FeedHead> {
         let sql = "SELECT head, more FROM this_release.number_events()";
-        let head = self.query_and_wait(Script::writing("", "COMMIT"), sql, &[]).await;
+        // Every read of the feed does this, so it must not take the connection for edits.
+        let reader = self.drawing_on(self.reads, self.reads);
+        let head = reader.query_and_wait(Script::writing("", "COMMIT"), sql, &[]).await;
         if let Err(Error::Locked) = head {
             self.end_frozen_writers().await;
         }
