@@ -120,7 +120,7 @@ impl Store {
             LEFT JOIN this_release.sale_record s ON s.id = alike.sale
             WHERE $1 IS NOT NULL OR s.test IS NOT TRUE";
         let mut by_sale = HashMap::<_, Totals>::new();
-        for row in self.read(sql, &[&sales]).await? {
+        for row in self.read_with(Planning::Bulk, PROMPT, sql, &[&sales]).await? {
             let sale: Option<Sale> = row.try_get("its_sale")?;
             let item = Item { available: row.get("available"), ..row.try_get("item")? };
             let totals = by_sale.entry(item.sale.clone()).or_default();

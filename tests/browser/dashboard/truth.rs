@@ -46,6 +46,11 @@ async fn stock_is_shown_in_its_true_state_and_counted_while_it_sells() {
     page.submit("Sale ended").await;
     page.sees(".heading .badge", "Ended").await;
 
+    shop.patch("/v1/admin/sales/paused", json!({"ends_at": past})).await.expect(200);
+    page.visit("sales/paused", "paused").await;
+    page.press("Resume").await;
+    page.submit_in_vain("ended").await;
+
     while_orders_arrive(&shop, stocktake(&page, &shop)).await;
     page.assert_no_faults().await;
 }
