@@ -1,6 +1,9 @@
 //! The dashboard in a browser, worked by its visible labels.
 
-use std::{ops::Deref, time::Duration};
+use std::{
+    ops::Deref,
+    time::{Duration, UNIX_EPOCH},
+};
 
 use thirtyfour::{By, TypingData};
 
@@ -65,9 +68,17 @@ impl Page {
         let spot =
             async || serde_json::from_value(self.call(aim, vec![json!(selector)]).await.ok()?).ok();
         let [x, y]: [i64; 2] = eventually(selector, spot).await;
-        self.action_chain().move_to(x, y).click().perform().await.unwrap();
-        tokio::time::sleep(Duration::from_millis(gap_ms)).await;
-        self.action_chain().move_to(x - 6, y + 3).click().perform().await.unwrap();
+        // The clicks carry their times, so the gap is the same however busy the machine is.
+        let start = UNIX_EPOCH.elapsed().unwrap();
+        for (x, y, after) in [(x, y, 0), (x - 6, y + 3, gap_ms)] {
+            let at = start + Duration::from_millis(after);
+            tokio::time::sleep(at.saturating_sub(UNIX_EPOCH.elapsed().unwrap())).await;
+            for kind in ["mousePressed", "mouseReleased"] {
+                let click = json!({"x": x, "y": y, "button": "left", "clickCount": 1});
+                let event = with(click, json!({"type": kind, "timestamp": at.as_secs_f64()}));
+                self.devtools("Input.dispatchMouseEvent", event).await;
+            }
+        }
     }
 
     /// Clicks the first button or link with this label, in the dialog if one is open.
