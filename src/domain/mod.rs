@@ -5,9 +5,12 @@ mod event;
 mod item;
 mod ledger;
 mod order;
+mod policy;
 mod problem;
 mod sale;
+mod sale_patch;
 mod sale_snapshot;
+mod status;
 mod values;
 
 pub use command::*;
@@ -15,9 +18,12 @@ pub use event::*;
 pub use item::*;
 pub use ledger::*;
 pub use order::*;
+pub use policy::*;
 pub use problem::*;
 pub use sale::*;
+pub use sale_patch::*;
 pub use sale_snapshot::*;
+pub use status::*;
 pub use values::*;
 
 use serde::{Deserialize, Deserializer};

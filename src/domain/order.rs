@@ -1,13 +1,11 @@
 //! Orders, with their payments and refunds.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
-    Buyer, Code, Id, Key, Metadata, Money, Problem, Quantity, Reference, SaleId, Sku, Time,
-    strictly,
+    Buyer, Code, Id, Key, Metadata, Money, Problem, Quantity, Reference, RefundReason, SaleId, Sku,
+    Status, Time, strictly,
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, ToSchema)]
@@ -71,29 +69,6 @@ impl Order {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Status {
-    Held,
-    Confirmed,
-    Cancelled,
-    Expired,
-    Refunded,
-}
-
-impl Status {
-    /// Whether the order gave its units back without being paid for.
-    pub(super) fn is_released(self) -> bool {
-        matches!(self, Self::Cancelled | Self::Expired)
-    }
-}
-
-impl fmt::Display for Status {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(out)
-    }
-}
-
 #[derive(Debug, Clone, PartialEq, Serialize, ToSchema)]
 pub struct Line {
     pub sku: Sku,
@@ -135,17 +110,6 @@ pub struct Payment {
     /// When it was marked as paid back.
     pub settled_at: Option<Time>,
     pub settlement_reference: Option<Reference>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum RefundReason {
-    NoStock,
-    BuyerLimitReached,
-    SaleChanged,
-    TooLate,
-    Cancelled,
-    AlreadyPaid,
 }
 
 impl RefundReason {
