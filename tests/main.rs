@@ -6,6 +6,7 @@ mod cli;
 mod crowd;
 mod faults;
 mod harness;
+mod layers;
 mod releases;
 mod simulation;
 mod webhooks;
