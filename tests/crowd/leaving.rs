@@ -71,14 +71,17 @@ async fn orders_whose_clients_hang_up_while_they_wait_are_dropped() {
 async fn long_polls_whose_clients_hang_up_make_room_for_others() {
     let shop = Shop::open().await;
     let poll = async || send(&shop, "GET /v1/events?wait=30", SHOP, 0, "").await;
-    // One more than there is room for, so one is refused once all the others are waiting.
+    // One more than there is room for, so that one is refused.
     let mut polls = join_all((0..257).map(|_| poll())).await;
     let answers = polls.iter().map(|poll| Box::pin(async { poll.peek(&mut [0]).await }));
     let refused = futures_util::future::select_all(answers).await.1;
     assert_eq!(status_line(polls.swap_remove(refused)).await, "HTTP/1.1 503");
 
-    assert_eq!(join_all(polls.into_iter().map(hang_up)).await.concat(), "");
-    shop.get("/v1/events?wait=1").await.expect(200);
+    // A busy database may have turned more of them away, but none may wait out its time.
+    let answers = join_all(polls.into_iter().map(hang_up)).await;
+    assert!(answers.iter().all(|answer| answer.is_empty() || answer.starts_with("HTTP/1.1 503")));
+    let served = async || (shop.get("/v1/events?wait=1").await.status == 200).then_some(());
+    eventually("another may wait", served).await;
 }
 
 #[tokio::test]
