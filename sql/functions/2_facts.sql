@@ -182,8 +182,7 @@ BEGIN
                 SELECT sum(m.available + m.held - m.short) AS units FROM stockade.movements m
                 WHERE m.sku = asked.sku AND m.at > asked.since AND m.cause <> 'created'
                   AND CASE WHEN m.cause <> 'restocked' THEN true ELSE (
-                      SELECT r.set_unsold IS NULL AND r.expected_total IS NULL
-                      FROM stockade.restocks r WHERE r.id = m.subjects[1]) END) moved
+                      SELECT NOT r.stocktake FROM stockade.restocks r WHERE r.id = m.subjects[1]) END) moved
             WHERE moved.units <> 0);
     END IF;
 END $$;

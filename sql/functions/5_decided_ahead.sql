@@ -8,13 +8,13 @@ CREATE TYPE this_release.assumptions AS (
     sale_ids text[], sales this_release.sale_record[], most_taken bigint[]);
 
 -- Changes whenever one of these orders, or of these buyers' orders, is placed or changed. It is zero
--- if there are none, and null if there are too many to be worth reading.
-CREATE FUNCTION this_release.version_of_orders(buyer_prints bigint[], order_ids uuid[])
+-- if there are none, and null if there are too many to be worth reading for a batch of so many lines.
+CREATE FUNCTION this_release.version_of_orders(buyer_prints bigint[], order_ids uuid[], lines integer)
 RETURNS bigint LANGUAGE plpgsql STABLE
 SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
 SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
-    most CONSTANT integer := 4 * cardinality(buyer_prints) + 32;
+    most CONSTANT integer := 8 * lines + 32;
 BEGIN
     RETURN (
         SELECT CASE WHEN count(*) FILTER (WHERE salt = 0) < most THEN
@@ -76,7 +76,8 @@ BEGIN
 
     -- An item's history is paged by time, so two of its batches may not share a microsecond.
     IF stored THEN
-        stored := (this_release.version_of_orders(buyer_prints, order_ids) = version) IS TRUE
+        stored := (version = this_release.version_of_orders(
+                buyer_prints, order_ids, cardinality(buyer_prints))) IS TRUE
             AND NOT EXISTS (
                 SELECT FROM stockade.movements m WHERE m.sku = ANY (assumed.skus) AND m.at = changes.at);
     END IF;

@@ -41,7 +41,10 @@ ALTER TABLE stockade.items
     ADD counted_at timestamptz,
     ADD CONSTRAINT item_shortfall CHECK (short = 0 OR (short > 0 AND available = 0));
 ALTER TABLE stockade.movements ADD short bigint NOT NULL DEFAULT 0;
-ALTER TABLE stockade.restocks ADD set_unsold bigint, ADD as_of timestamptz;
+ALTER TABLE stockade.restocks
+    ADD set_unsold bigint,
+    ADD as_of timestamptz,
+    ADD stocktake boolean GENERATED ALWAYS AS (coalesce(set_unsold, expected_total) IS NOT NULL) STORED;
 
 -- `pass_lapses_at` tells the pass that an order was placed with from the buyer's other passes.
 ALTER TABLE stockade.orders ADD pass_lapses_at timestamptz, ADD history json;

@@ -80,8 +80,8 @@ async fn recover(
             source: FactSource::Locks,
             patience: Duration::from_secs(1),
             thorough,
-            unlock_before_flush: false,
-            written: None,
+            remembered: None,
+            unlocking: None,
         };
         let result = match started.elapsed() < MAX_WAIT {
             true => store.commit_batch(half, plan).await,

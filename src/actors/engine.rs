@@ -8,7 +8,7 @@ use tokio::sync::{oneshot, watch};
 use super::{
     registry::Registry,
     sender::{CommandSender, Limits, Permits},
-    stock::Crew,
+    stock::Deciders,
     sweep,
 };
 use crate::{metrics::Metrics, postgres::Store};
@@ -36,8 +36,12 @@ impl Engine {
             actix::spawn(store.clone().warm_up());
             // However many callers wait for a lock, those of other items can still get in line.
             let most_parked = limits.waiting_orders.min(limits.waiting_changes) as usize / 2;
-            let crew = Crew::new(&store, writers, most_parked / (writers + 1), &metrics);
-            Context::with_receiver(mailbox).run(Registry::new(crew, limits.live_items, &metrics));
+            let deciders = Deciders::new(&store, writers, most_parked / (writers + 1), &metrics);
+            Context::with_receiver(mailbox).run(Registry::new(
+                deciders,
+                limits.live_items,
+                &metrics,
+            ));
             sweep::start(store, engine.sender(), limits, metrics, head);
         };
         Self {

@@ -68,12 +68,13 @@ impl<T: Claim> Gate<T> {
     /// Ends a check. Its survivors go to the writer, ahead of all who came since, for `units`.
     pub fn checked(&mut self, offered: Option<i64>, units: i64) {
         self.checking = false;
-        self.offered = offered.unwrap_or(0);
+        self.offered = offered.unwrap_or(self.offered);
         self.reserved += units;
     }
 
+    /// With no news of what is `offered`, the last view stands.
     pub fn settled(&mut self, offered: Option<i64>, units: i64) {
-        self.offered = offered.unwrap_or(0);
+        self.offered = offered.unwrap_or(self.offered);
         self.reserved -= units;
     }
 

@@ -83,9 +83,12 @@ impl Parking {
             let is_blocked = |pending: &mut PendingCommand| {
                 subjects_of(&pending.command).any(|subject| blocked.contains(&subject))
             };
-            let commands = group.commands.extract_if(.., is_blocked).collect();
-            let receipt = group.receipt.take_if(|_| group.commands.is_empty());
-            self.park(Group { commands, receipt }, &mut weight);
+            let commands: Vec<_> = group.commands.extract_if(.., is_blocked).collect();
+            // Those behind them must come here too, where their number is bounded.
+            if let Some(receipt) = group.receipt.as_mut().filter(|_| !commands.is_empty()) {
+                receipt.open_gate();
+            }
+            self.park(Group { commands, receipt: None }, &mut weight);
         }
         groups.retain(|group| !group.commands.is_empty());
         Sorted::Free(groups)

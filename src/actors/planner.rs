@@ -47,54 +47,43 @@ struct Backoff {
     penalty: u32,
 }
 
-/// Which way a batch was meant to be decided.
-#[derive(Clone, Copy)]
-pub enum Attempt {
-    Memory,
-    Snapshot,
-    Locks,
-}
-
 impl Default for Planner {
     fn default() -> Self {
-        let (memory, from_memory, from_snapshot, commit_waits) = Default::default();
+        let (memory, from_memory, from_snapshot) = Default::default();
+        let commit_waits = [Duration::MAX; 4];
         Self { memory, from_memory, from_snapshot, commit_waits, patience: LEAST_PATIENCE }
     }
 }
 
 impl Planner {
-    pub fn plan(&mut self, groups: &[Group], thorough: bool) -> (BatchPlan, Attempt) {
-        let (source, attempt) = match self.recall(groups) {
-            _ if thorough => (FactSource::Locks, Attempt::Locks),
-            Some(facts) if self.from_memory.allows() => {
-                (FactSource::Memory(facts), Attempt::Memory)
-            }
-            _ if self.from_snapshot.allows() => (FactSource::Snapshot, Attempt::Snapshot),
-            _ => (FactSource::Locks, Attempt::Locks),
+    pub fn plan(&mut self, groups: &[Group], thorough: bool) -> BatchPlan {
+        let remembered = self.recall(groups).filter(|_| self.from_memory.allows());
+        let source = match remembered {
+            _ if thorough => FactSource::Locks,
+            Some(_) => FactSource::Memory,
+            None if self.from_snapshot.allows() => FactSource::Snapshot,
+            None => FactSource::Locks,
         };
-        // It costs a second transaction, which a lone command with a quick commit would notice.
-        let unlock_before_flush = self.are_commits_slow() || commands_of(groups).nth(1).is_some();
-        let patience = self.patience;
-        (BatchPlan { source, patience, thorough, unlock_before_flush, written: None }, attempt)
+        BatchPlan { source, remembered, patience: self.patience, thorough, unlocking: None }
     }
 
+    /// Freeing the locks early costs a second transaction, and a second batch halves the size of
+    /// both. With quick commits, each loses about a tenth of the rate.
     pub fn are_commits_slow(&self) -> bool {
         self.commit_waits.iter().all(|wait| *wait > SLOW_COMMIT)
     }
 
-    pub fn learn(&mut self, attempt: Attempt, committed: &Committed, took: Duration) {
-        match attempt {
-            Attempt::Memory => self.from_memory.note(committed.was_decided_ahead),
-            Attempt::Snapshot => self.from_snapshot.note(committed.was_decided_ahead),
-            Attempt::Locks => {}
+    pub fn learn(&mut self, planned: FactSource, committed: &Committed, took: Duration) {
+        if planned == FactSource::Memory {
+            self.from_memory.note(committed.source == planned);
+            self.memory.take_if(|_| committed.source != planned);
+        } else if planned == FactSource::Snapshot {
+            self.from_snapshot.note(committed.source == planned);
         }
         self.commit_waits.rotate_right(1);
         self.commit_waits[0] = committed.commit_wait;
         // Where batches are slow, so are those of the other replicas that it takes turns with.
         self.patience = (took * 3).clamp(LEAST_PATIENCE, MOST_PATIENCE);
-        if matches!(attempt, Attempt::Memory) && !committed.was_decided_ahead {
-            self.memory = None;
-        }
         self.remember(committed);
     }
 
@@ -129,7 +118,7 @@ impl Planner {
     }
 
     /// The facts for a batch of new orders alone, if all of its items are remembered.
-    fn recall(&self, groups: &[Group]) -> Option<Box<Facts>> {
+    fn recall(&self, groups: &[Group]) -> Option<Facts> {
         let memory =
             self.memory.as_ref().filter(|memory| memory.updated.elapsed() < MEMORY_SPAN)?;
         let mut items = HashMap::default();
@@ -145,7 +134,7 @@ impl Planner {
             .collect();
         let (items, sales) =
             (items.into_values().cloned().collect(), sales.into_values().cloned().collect());
-        Some(Box::new(Facts::of_stock(memory.time_at(Instant::now()), items, sales)))
+        Some(Facts::of_stock(memory.time_at(Instant::now()), items, sales))
     }
 }
 

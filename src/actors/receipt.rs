@@ -3,11 +3,14 @@
 use actix::Recipient;
 
 use super::{pending::PendingCommand, respawn::message};
-use crate::domain::{Ledger, Sku, Supply};
+use crate::domain::{Lane, Ledger, MAX_UNITS, Sku};
 
 pub struct Report {
     pub was_check: bool,
-    pub supply: Option<Supply>,
+    /// The units that the gate may let through from now on, if there is news of that.
+    pub offered: Option<i64>,
+    /// Known once the item has been found.
+    pub lane: Option<Lane>,
     /// After a write, the units that were reserved; after a check, those that `survivors` claim.
     pub units: i64,
     pub survivors: Vec<PendingCommand>,
@@ -26,14 +29,29 @@ impl Receipt {
         Self {
             sku,
             actor,
-            report: Some(Report { was_check, supply: None, units, survivors: Vec::new() }),
+            report: Some(Report {
+                was_check,
+                offered: None,
+                lane: None,
+                units,
+                survivors: Vec::new(),
+            }),
         }
     }
 
     /// Notes what the item has now.
     pub fn observe(&mut self, ledger: &Ledger) {
         if let Some(report) = &mut self.report {
-            report.supply = ledger.supply(&self.sku);
+            let supply = ledger.supply(&self.sku);
+            report.offered = Some(supply.map_or(0, |supply| supply.units));
+            report.lane = supply.map(|supply| supply.lane);
+        }
+    }
+
+    /// Lets all who wait at the gate follow the group, until the item is next heard of.
+    pub fn open_gate(&mut self) {
+        if let Some(report) = &mut self.report {
+            report.offered = Some(MAX_UNITS);
         }
     }
 

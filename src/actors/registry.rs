@@ -9,7 +9,7 @@ use super::{
     group::Group,
     pending::PendingCommand,
     respawn::message,
-    stock::{Crew, Join, Lease, StockActor, Unknown},
+    stock::{Deciders, Join, Lease, StockActor, Unknown},
 };
 use crate::{
     domain::{Adjustment, Command, Lane, Restocking, Sku},
@@ -22,7 +22,7 @@ const IDLE_PERIOD: Duration = Duration::from_secs(30);
 pub struct Registry {
     pub(super) items: HashMap<Sku, Entry>,
     max_items: usize,
-    crew: Rc<Crew>,
+    deciders: Rc<Deciders>,
     metrics: Arc<Metrics>,
 }
 
@@ -37,8 +37,13 @@ pub struct Arrivals(pub Vec<PendingCommand>);
 message!(Arrivals);
 
 impl Registry {
-    pub fn new(crew: Crew, max_items: usize, metrics: &Arc<Metrics>) -> Self {
-        Self { items: HashMap::default(), max_items, crew: Rc::new(crew), metrics: metrics.clone() }
+    pub fn new(deciders: Deciders, max_items: usize, metrics: &Arc<Metrics>) -> Self {
+        Self {
+            items: HashMap::default(),
+            max_items,
+            deciders: Rc::new(deciders),
+            metrics: metrics.clone(),
+        }
     }
 
     fn hand_over(&mut self, sku: Sku, commands: Vec<PendingCommand>, registry: &Context<Self>) {
@@ -50,7 +55,7 @@ impl Registry {
                 return commands.into_iter().for_each(PendingCommand::give_up);
             }
             let actor =
-                StockActor::new(sku.clone(), self.crew.clone(), registry.address().recipient())
+                StockActor::new(sku.clone(), self.deciders.clone(), registry.address().recipient())
                     .start();
             let entry = Entry { actor, lease: Lease::default(), recently_used: true };
             self.items.insert(sku.clone(), entry);
@@ -88,7 +93,7 @@ impl Handler<Arrivals> for Registry {
     fn handle(&mut self, Arrivals(commands): Arrivals, context: &mut Context<Self>) {
         let mut lines: HashMap<Sku, Vec<PendingCommand>> = HashMap::default();
         for pending in commands {
-            let writers = &self.crew.writers;
+            let writers = &self.deciders.writers;
             let writer = match &*pending.command {
                 Command::Place(placement) => {
                     lines.entry(placement.lines[0].sku.clone()).or_default().push(pending);

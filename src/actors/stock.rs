@@ -27,7 +27,7 @@ pub struct StockActor {
     lease: Option<Lease>,
     /// Groups that are with a writer or the checker.
     groups_out: usize,
-    pub(super) crew: Rc<Crew>,
+    pub(super) deciders: Rc<Deciders>,
     registry: Recipient<Unknown>,
 }
 
@@ -52,12 +52,12 @@ pub struct Unknown(pub Sku);
 message!(Unknown);
 
 /// Whom the stock actors hand their work to.
-pub struct Crew {
+pub struct Deciders {
     pub writers: WriterPool,
     pub checker: Respawning<Checker>,
 }
 
-impl Crew {
+impl Deciders {
     pub fn new(store: &Store, writers: usize, most_parked: usize, metrics: &Arc<Metrics>) -> Self {
         let reader = store.clone();
         Self {
@@ -68,8 +68,16 @@ impl Crew {
 }
 
 impl StockActor {
-    pub fn new(sku: Sku, crew: Rc<Crew>, registry: Recipient<Unknown>) -> Self {
-        Self { sku, gate: Gate::default(), lane: None, lease: None, groups_out: 0, crew, registry }
+    pub fn new(sku: Sku, deciders: Rc<Deciders>, registry: Recipient<Unknown>) -> Self {
+        Self {
+            sku,
+            gate: Gate::default(),
+            lane: None,
+            lease: None,
+            groups_out: 0,
+            deciders,
+            registry,
+        }
     }
 
     fn advance(&mut self, context: &Context<Self>) {
@@ -78,7 +86,7 @@ impl StockActor {
                 Route::Write { claims, units } => self.write(claims, units, context),
                 Route::Check(commands) => {
                     let receipt = Some(self.receipt(true, 0, context));
-                    self.crew.checker.send(Group { commands, receipt });
+                    self.deciders.checker.send(Group { commands, receipt });
                 }
             }
         }
@@ -93,7 +101,7 @@ impl StockActor {
     fn write(&mut self, commands: Vec<PendingCommand>, units: i64, context: &Context<Self>) {
         let receipt = Some(self.receipt(false, units, context));
         let lane = self.lane.unwrap_or_else(|| Lane::of(&self.sku));
-        self.crew.writers.of(lane).send(Group { commands, receipt });
+        self.deciders.writers.of(lane).send(Group { commands, receipt });
     }
 
     fn receipt(&mut self, was_check: bool, units: i64, context: &Context<Self>) -> Receipt {
@@ -121,15 +129,14 @@ impl Handler<Report> for StockActor {
 
     fn handle(&mut self, report: Report, context: &mut Context<Self>) {
         self.groups_out -= 1;
-        self.lane = self.lane.or(report.supply.map(|supply| supply.lane));
-        let offered = report.supply.map(|supply| supply.units);
+        self.lane = self.lane.or(report.lane);
         if report.was_check {
-            self.gate.checked(offered, report.units);
+            self.gate.checked(report.offered, report.units);
             if !report.survivors.is_empty() {
                 self.write(report.survivors, report.units, context);
             }
         } else {
-            self.gate.settled(offered, report.units);
+            self.gate.settled(report.offered, report.units);
         }
         self.advance(context);
     }

@@ -40,8 +40,8 @@ impl Handler<Panic> for StockActor {
 
     fn handle(&mut self, victim: Panic, _: &mut Context<Self>) {
         match victim {
-            Panic::Writer => self.crew.writers.of(Lane::of(SKU)).send(victim),
-            Panic::Checker => self.crew.checker.send(victim),
+            Panic::Writer => self.deciders.writers.of(Lane::of(SKU)).send(victim),
+            Panic::Checker => self.deciders.checker.send(victim),
             Panic::Stock => panic!("as the test asked"),
         }
     }

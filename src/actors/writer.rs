@@ -16,13 +16,13 @@ use super::{
     group::{Group, take_groups},
     parking::{Parking, Sorted},
     pending::BATCH_WEIGHT,
-    planner::{Attempt, Planner},
+    planner::Planner,
     respawn::Respawning,
 };
 use crate::{
     domain::{Command, Lane},
     metrics::Metrics,
-    postgres::{self, Held, Store},
+    postgres::{self, FactSource, Held, Store},
 };
 
 /// One batch that waits for the disk, and the next. It also bounds the orders that a writer can
@@ -176,10 +176,11 @@ impl OrderWriter {
     }
 
     fn write(&mut self, turn: u64, groups: Vec<Group>, context: &mut Context<Self>) {
-        let (mut plan, attempt) = self.planner.plan(&groups, self.slow_writer.is_none());
+        let mut plan = self.planner.plan(&groups, self.slow_writer.is_none());
+        let planned = plan.source;
         if self.planner.are_commits_slow() && self.store.unlocks_before_flush() {
             let (written, is_written) = oneshot::channel();
-            plan.written = Some(written);
+            plan.unlocking = Some(written);
             context.spawn(is_written.into_actor(self).map(move |written, writer, context| {
                 if written.is_ok() {
                     writer.end_turn(turn, context);
@@ -193,16 +194,16 @@ impl OrderWriter {
         context.spawn(batch.into_actor(self).map(move |ending, writer, context| {
             writer.batches_out -= 1;
             if let Ok(ending) = ending {
-                writer.conclude(attempt, ending);
+                writer.conclude(planned, ending);
             }
             writer.end_turn(turn, context);
         }));
     }
 
-    fn conclude(&mut self, attempt: Attempt, ending: Ending) {
+    fn conclude(&mut self, planned: FactSource, ending: Ending) {
         let undecided = match ending {
             Ending::Committed { committed, took, undecided } => {
-                self.planner.learn(attempt, &committed, took);
+                self.planner.learn(planned, &committed, took);
                 undecided
             }
             Ending::Failed { undecided } => undecided,

@@ -91,7 +91,11 @@ impl Health {
         self.check_writable().await?;
         self.check_commits().await?;
         if self.is_out_of_space.load(SeqCst) {
-            self.probe("SELECT this_release.take_some_space()").await?;
+            match self.probe("SELECT this_release.take_some_space()").await {
+                // A role that may make no temporary table leaves it to the next order to find out.
+                Ok(()) | Err(Error::Fault(_)) => {}
+                Err(error) => return Err(error),
+            }
             self.is_out_of_space.store(false, SeqCst);
             log::info!("the database has space again");
         }

@@ -16,8 +16,10 @@ use super::cluster::{at_ports, port_of};
 
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Point {
-    /// The locks are held, and the server is in the middle of a `COPY` of new orders.
-    MidCopy,
+    /// The locks are held, and the server has half of the statement that writes the batch.
+    MidWrite,
+    /// A batch that was decided ahead is on its way, and the server has none of it.
+    Flight,
     /// Everything is written, and only the `COMMIT` is missing.
     Commit,
 }
@@ -139,11 +141,13 @@ async fn read_message(
     Ok(message)
 }
 
-/// Tells a batch's commit from those of reads and sweeps.
+/// Tells a batch's messages from those of reads and sweeps.
 #[derive(Default)]
 struct Session {
-    /// What the client named the statements that record a batch.
-    recording: Vec<String>,
+    /// What the client named the statements that record a batch, under its locks and ahead of them.
+    record: Option<String>,
+    record_if_true: Option<String>,
+    is_mid_write: bool,
     recorded: bool,
 }
 
@@ -152,15 +156,17 @@ impl Session {
         let mut fields = body.split(|&byte| byte == 0).map(String::from_utf8_lossy);
         let [first, second] = [(); 2].map(|()| fields.next().unwrap_or_default());
         match tag {
-            b'P' if [".record(", ".record_if_true("].iter().any(|call| second.contains(call)) => {
-                self.recording.push(first.into())
+            b'P' if second.contains(".record(") => self.record = Some(first.into()),
+            b'P' if second.contains(".record_if_true(") => self.record_if_true = Some(first.into()),
+            b'B' if self.record.as_deref() == Some(&second) => {
+                (self.is_mid_write, self.recorded) = (true, true);
             }
-            b'B' if self.recording.iter().any(|name| *name == second) => self.recorded = true,
-            b'c' => return Some(Point::MidCopy),
-            b'Q' if first.contains("COMMIT")
-                && !first.contains("BEGIN")
-                && std::mem::take(&mut self.recorded) =>
-            {
+            b'B' if self.record_if_true.as_deref() == Some(&second) => {
+                self.recorded = true;
+                return Some(Point::Flight);
+            }
+            b'E' if std::mem::take(&mut self.is_mid_write) => return Some(Point::MidWrite),
+            b'Q' if first.contains("COMMIT") && std::mem::take(&mut self.recorded) => {
                 return Some(Point::Commit);
             }
             _ => {}

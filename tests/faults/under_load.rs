@@ -29,7 +29,8 @@ async fn a_replica_can_be_killed_at_any_point_of_a_batch() {
     let mut load = Load::start(&servers).await;
     let moments = [
         None,
-        Some((Point::MidCopy, Fate::CutBefore)),
+        Some((Point::Flight, Fate::CutAfter)),
+        Some((Point::MidWrite, Fate::CutBefore)),
         Some((Point::Commit, Fate::CutBefore)),
         Some((Point::Commit, Fate::CutAfter)),
     ];
@@ -75,7 +76,7 @@ async fn a_replica_that_freezes_with_the_locks_does_not_stop_the_others() {
     let database = Database::fresh().await;
     let (proxy, mut servers) = proxied(&database).await;
     let mut load = Load::start(&servers).await;
-    for point in rounds().flat_map(|_| [Point::Commit, Point::MidCopy]) {
+    for point in rounds().flat_map(|_| [Point::Flight, Point::Commit, Point::MidWrite]) {
         load.progress().await;
         let caught = proxy.catch(point).await;
         servers[0].process.signal(Signal::SIGSTOP);

@@ -3,11 +3,10 @@
 //! The same rules decide it, on facts that may be out of date. Its verdicts stand only if, under the
 //! locks, the settings and the orders concerned are found unchanged, and its [`Assumptions`] hold.
 
+use std::time::Duration;
+
 use super::{Changes, Facts, Ledger};
 use crate::domain::{Cause, Code, Command, Item, Policy, Sale, SaleId, Sku, Time, Verdict};
-
-/// How far the time that it was decided for may lie behind the time that it is stored at.
-const MOST_MICROS_BEHIND: i64 = 250_000;
 
 /// Others may sell and give back units meanwhile, so the counts need only stay within bounds.
 #[derive(Debug)]
@@ -33,6 +32,9 @@ pub struct DecidedAhead {
 }
 
 impl DecidedAhead {
+    /// How long after the time that it was decided for it may still be stored.
+    pub const LIFETIME: Duration = Duration::from_millis(100);
+
     /// `None` if a verdict rests on exact counts, or on more than can be verified cheaply.
     pub fn on(facts: Facts, policy: Policy, random: u64, commands: &[&Command]) -> Option<Self> {
         if facts.items.iter().any(|item| item.short > 0)
@@ -52,7 +54,8 @@ impl DecidedAhead {
             let code = verdict.as_ref().err().map(|problem| problem.code);
             matches!(code, Some(SoldOut | AllHeld | InsufficientStock | RefundDue))
         };
-        // That depends on its buyer's other orders, which the command does not name.
+        // A late payment is checked against its buyer's limit, and only the buyers of new orders have
+        // their other orders verified.
         let has_late_payment =
             changes.movements.iter().any(|it| it.cause == Cause::Confirmed && it.available < 0);
         if has_late_payment || verdicts.iter().any(rests_on_counts) {
@@ -102,7 +105,7 @@ impl Assumptions {
         let changes_of_state = item_times.chain(sale_times).flatten().filter(|at| *at > changes.at);
         let latest = changes_of_state
             .map(|at| at.micros() - 1)
-            .fold(changes.at.micros() + MOST_MICROS_BEHIND, i64::min);
+            .fold(changes.at.micros() + DecidedAhead::LIFETIME.as_micros() as i64, i64::min);
         let (earliest, latest) = (changes.at, Time::from_micros(latest));
         Self { earliest, latest, skus, items, least_available, sale_ids, sales, most_taken }
     }

@@ -157,7 +157,7 @@ impl Ledger {
         if Some(asked) > order.expires_at {
             order.expires_at = Some(asked);
             self.journal.deadline(asked, order.id);
-            // A hold's history has nothing else in it.
+            // While an order is held, its history is all extensions, so this drops only the oldest.
             order.history.drain(..order.history.len().saturating_sub(EXTENSIONS_KEPT - 1));
             order.history.push(HoldChange::Extended { at: self.now, expires_at: asked });
         }

@@ -22,9 +22,10 @@ impl OrdersVersion {
 /// Facts from one snapshot, unless the buyers have too many orders for those to be verified.
 pub async fn read_ahead(client: &Client, needs: &Needs) -> Result<Option<(Facts, OrdersVersion)>> {
     // The version of all the buyers' orders is that of the returning ones', who are fewer.
-    let sql = "SELECT facts, this_release.version_of_orders((facts).returning_buyers, $2)
+    let sql = "SELECT facts, this_release.version_of_orders((facts).returning_buyers, $2, $3)
                FROM (SELECT this_release.read_facts($1) OFFSET 0) snapshot (facts)";
-    let row = client.one(sql, &[needs, &needs.order_ids]).await?;
+    let row =
+        client.one(sql, &[needs, &needs.order_ids, &(needs.buyer_prints.len() as i32)]).await?;
     let Some(version) = row.try_get(1)? else { return Ok(None) };
     Ok(Some((row.try_get(0)?, OrdersVersion(version))))
 }
@@ -38,7 +39,7 @@ pub async fn record_if_true(
     commit: &mut Commit,
 ) -> Result<Option<Facts>> {
     let statement = client.statement(RECORD_IF_TRUE).await?;
-    let changes = ChangesRow::new(&decided.changes, &ChangesRow::sorted(&decided.changes));
+    let changes = ChangesRow::of(&decided.changes);
     let (assumed, lock_ms) = (&decided.assumptions, patience.as_millis() as i32);
     let params: Params =
         &[assumed, &needs.buyer_prints, &needs.order_ids, &version.0, &changes, &lock_ms];

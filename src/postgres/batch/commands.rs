@@ -3,12 +3,15 @@
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
-use tokio::{sync::oneshot, time::timeout};
+use tokio::{
+    sync::oneshot,
+    time::{sleep, timeout},
+};
 
 use super::{
     ahead::{OrdersVersion, RECORD_IF_TRUE, read_ahead, record_if_true},
     commit::Commit,
-    locked::{BEGIN, Locked, Locking},
+    locked::{BEGIN, LOCK_FACTS, Locking, RECORD, lock_facts, record},
     retries::Retries,
 };
 use crate::{
@@ -16,14 +19,15 @@ use crate::{
     postgres::{Client, Error, PROMPT, Result, Store},
 };
 
-const READ_FACTS: &str = "SELECT this_release.read_facts($1)";
-/// From this many lines on, `COPY` saves more than it costs to start.
-const LEAST_COPIED: usize = 16;
+pub const READ_FACTS: &str = "SELECT this_release.read_facts($1)";
+/// A double click that reaches two replicas spoils a snapshot, and seldom the next one too.
+const SNAPSHOT_TRIES: usize = 3;
 
-/// Where a batch's facts come from. If the first two turn out wrong, it falls back on the last.
+/// Where a batch's facts come from. One that turns out wrong falls back on the next.
+#[derive(Clone, Copy, PartialEq)]
 pub enum FactSource {
     /// The stock as it was last seen, and buyers who have never ordered. One round trip.
-    Memory(Box<Facts>),
+    Memory,
     /// A read that takes no lock. Two round trips, with no lock held between them.
     Snapshot,
     /// A read under the locks, which are held until the second round trip.
@@ -31,15 +35,16 @@ pub enum FactSource {
 }
 
 pub struct BatchPlan {
+    /// The first to try.
     pub source: FactSource,
+    /// For [`FactSource::Memory`].
+    pub remembered: Option<Facts>,
     /// How long to wait for a lock before failing with [`Error::Locked`].
     pub patience: Duration,
     /// Reads all of a buyer's orders if they are needed, however many there are.
     pub thorough: bool,
-    /// Lets the locks go before waiting for the disk, unless the settings forbid it.
-    pub unlock_before_flush: bool,
-    /// Told when the locks are about to be let go.
-    pub written: Option<oneshot::Sender<()>>,
+    /// If given, the locks are let go before the wait for the disk, and this is told just before.
+    pub unlocking: Option<oneshot::Sender<()>>,
 }
 
 pub struct Committed {
@@ -47,22 +52,34 @@ pub struct Committed {
     pub verdicts: Vec<Option<Verdict>>,
     /// Has the items and sales as the batch left them.
     pub ledger: Ledger,
-    /// A moment at which the ledger's time had passed.
+    /// When the ledger's reading of the database's clock arrived here.
     pub heard_at: Instant,
-    pub was_decided_ahead: bool,
+    /// The one that the verdicts rest on.
+    pub source: FactSource,
     /// How long the commit took to become durable.
     pub commit_wait: Duration,
 }
 
+/// One try at a batch, on one connection.
+struct Attempt<'a> {
+    store: &'a Store,
+    client: &'a Client,
+    commands: &'a [&'a Command],
+    needs: &'a Needs,
+    plan: &'a mut BatchPlan,
+    commit: &'a mut Commit,
+}
+
 impl Store {
-    /// Moves the orders' connections to this thread, opens them all and prepares their statements,
+    /// Moves the orders' connections to this thread, opens most of them and prepares their statements,
     /// which would cost an order some 25 ms. Whatever fails here is reported when it is needed.
     pub fn warm_up(self) -> impl Future<Output = ()> {
         let connections = self.pools.drive_orders_here();
         async move {
             let prepare = async |client: &Client| {
-                Locked::prepare(client).await?;
-                client.statement(RECORD_IF_TRUE).await?;
+                for sql in [LOCK_FACTS, RECORD, RECORD_IF_TRUE] {
+                    client.statement(sql).await?;
+                }
                 client.one(READ_FACTS, &[&Needs::default()]).await
             };
             let warm = async |_| {
@@ -70,7 +87,8 @@ impl Store {
                 let prepared = timeout(PROMPT, prepare(&client)).await;
                 client.finish(prepared)
             };
-            drop(join_all((0..connections).map(warm)).await);
+            // The other two are left for whatever comes meanwhile.
+            drop(join_all((0..connections - 2).map(warm)).await);
         }
     }
 
@@ -91,24 +109,24 @@ impl Store {
         commands: &[&Command],
         mut plan: BatchPlan,
     ) -> Result<Committed> {
-        let needs = Needs::of(commands.iter().copied());
-        let unlock_before_flush = plan.unlock_before_flush && self.unlock_before_flush;
-        let mut commit =
-            Commit { unlock_before_flush, written: plan.written.take(), ..Commit::default() };
-        let mut retries = Retries::start();
+        let needs = &Needs::of(commands.iter().copied());
+        let (mut commit, mut retries) = (Commit::new(plan.unlocking.take()), Retries::start());
         loop {
             let attempt = async {
                 self.health.check_commits().await?;
                 let client = self.pools.take(self.writes).await?;
-                let exchange = self.exchange(&client, commands, &needs, &mut plan, &mut commit);
-                let result = timeout(PROMPT, exchange).await;
+                let (plan, commit) = (&mut plan, &mut commit);
+                let attempt =
+                    Attempt { store: self, client: &client, commands, needs, plan, commit };
+                let result = timeout(PROMPT, attempt.run()).await;
                 client.finish(result)
             };
             let error = match attempt.await {
                 Ok(committed) => return Ok(committed),
                 Err(error) => error,
             };
-            // The caller deals with a lock, but cannot take back a batch that may be committed.
+            // A batch that meets a lock goes back to its writer, to be sorted. One that may already
+            // have been committed has to stay here until it has an answer.
             let is_curable = |retries: &Retries, error: &Error| match error {
                 Error::Locked => retries.is_unconfirmed,
                 other => matches!(other, Error::Conflict(_) | Error::Disconnected(_)),
@@ -119,66 +137,85 @@ impl Store {
                 plan.patience = Duration::from_secs(1);
                 self.end_frozen_writers().await;
             }
+            // A flight that is still on its way holds no lock for the retry to wait behind, and could
+            // land after the retry was refused. It cannot once its assumptions have run out.
+            if std::mem::replace(&mut plan.source, FactSource::Locks) != FactSource::Locks
+                && retries.is_unconfirmed
+            {
+                sleep(DecidedAhead::LIFETIME).await;
+            }
         }
     }
+}
 
-    async fn exchange(
-        &self,
-        client: &Client,
-        commands: &[&Command],
-        needs: &Needs,
-        plan: &mut BatchPlan,
-        commit: &mut Commit,
-    ) -> Result<Committed> {
-        let assumed = match std::mem::replace(&mut plan.source, FactSource::Locks) {
-            FactSource::Memory(facts) => Some((*facts, OrdersVersion::NO_ORDERS)),
-            FactSource::Snapshot => read_ahead(client, needs).await?,
-            FactSource::Locks => None,
-        };
-        if let Some((facts, version)) = assumed
-            && let Some(decided) = DecidedAhead::on(facts, self.policy, rand::random(), commands)
-            && let Some(stock) =
-                record_if_true(client, &decided, (needs, version), plan.patience, commit).await?
-        {
-            return Ok(Committed {
-                verdicts: decided.verdicts.into_iter().map(Some).collect(),
-                ledger: self.ledger(stock),
-                heard_at: Instant::now() - commit.wait,
-                was_decided_ahead: true,
-                commit_wait: commit.wait,
-            });
-        }
-
-        let locked = Locked::prepare(client).await?;
-        let locking = Locking { patience: plan.patience, bulk: false, thorough: plan.thorough };
-        let decide = async {
-            let mut ledger = self.ledger(locked.begin(BEGIN, needs, locking).await?);
-            Ok::<_, Error>((Instant::now(), decide(&mut ledger, commands), ledger))
-        };
-        let begin_copy = async {
-            match needs.buyer_prints.len() >= LEAST_COPIED {
-                true => locked.begin_copy().await.map(Some),
-                false => Ok(None),
+impl Attempt<'_> {
+    async fn run(mut self) -> Result<Committed> {
+        if self.plan.source == FactSource::Memory {
+            if let Some(decided) =
+                self.plan.remembered.take().and_then(|facts| self.decide_ahead(facts))
+                && let Some(committed) =
+                    self.store_if_true(decided, OrdersVersion::NO_ORDERS).await?
+            {
+                return Ok(committed);
             }
-        };
-        let ((heard_at, verdicts, mut ledger), copy) =
-            tokio::try_join!(biased; decide, begin_copy)?;
+            self.plan.source = FactSource::Snapshot;
+        }
+        if self.plan.source == FactSource::Snapshot {
+            for _ in 0..SNAPSHOT_TRIES {
+                let Some((facts, version)) = read_ahead(self.client, self.needs).await? else {
+                    break;
+                };
+                let Some(decided) = self.decide_ahead(facts) else { break };
+                if let Some(committed) = self.store_if_true(decided, version).await? {
+                    return Ok(committed);
+                }
+            }
+            self.plan.source = FactSource::Locks;
+        }
+        self.decide_under_locks().await
+    }
+
+    fn decide_ahead(&self, facts: Facts) -> Option<DecidedAhead> {
+        DecidedAhead::on(facts, self.store.policy, rand::random(), self.commands)
+    }
+
+    async fn store_if_true(
+        &mut self,
+        decided: DecidedAhead,
+        version: OrdersVersion,
+    ) -> Result<Option<Committed>> {
+        let (orders, patience) = ((self.needs, version), self.plan.patience);
+        let stock = record_if_true(self.client, &decided, orders, patience, self.commit).await?;
+        Ok(stock.map(|stock| Committed {
+            verdicts: decided.verdicts.into_iter().map(Some).collect(),
+            ledger: self.store.ledger(stock),
+            heard_at: Instant::now() - self.commit.wait,
+            source: self.plan.source,
+            commit_wait: self.commit.wait,
+        }))
+    }
+
+    async fn decide_under_locks(self) -> Result<Committed> {
+        let Self { store, client, commands, needs, plan, commit } = self;
+        let locking = Locking { patience: plan.patience, bulk: false, thorough: plan.thorough };
+        let mut ledger = store.ledger(lock_facts(client, BEGIN, needs, locking).await?);
+        let heard_at = Instant::now();
+
+        let can_decide: Vec<_> =
+            commands.iter().map(|command| ledger.can_decide(command)).collect();
+        let decidable = commands.iter().zip(&can_decide).filter(|(_, can)| **can);
+        let decidable: Vec<_> = decidable.map(|(command, _)| *command).collect();
+        let mut decided = ledger.decide_all(&decidable).into_iter();
+        let verdicts = can_decide.iter().map(|can| can.then(|| decided.next()).flatten()).collect();
+
         // Even a batch of replays commits: that is what waits for the orders to be durable.
-        locked.commit(&ledger.take_changes(), copy, commit).await?;
+        record(client, &ledger.take_changes(), commit).await?;
         Ok(Committed {
             verdicts,
             ledger,
             heard_at,
-            was_decided_ahead: false,
+            source: FactSource::Locks,
             commit_wait: commit.wait,
         })
     }
-}
-
-fn decide(ledger: &mut Ledger, commands: &[&Command]) -> Vec<Option<Verdict>> {
-    let can_decide: Vec<_> = commands.iter().map(|command| ledger.can_decide(command)).collect();
-    let decidable = commands.iter().zip(&can_decide).filter(|(_, can)| **can);
-    let decidable: Vec<_> = decidable.map(|(command, _)| *command).collect();
-    let mut verdicts = ledger.decide_all(&decidable).into_iter();
-    can_decide.into_iter().map(|can| can.then(|| verdicts.next()).flatten()).collect()
 }

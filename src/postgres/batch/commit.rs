@@ -7,6 +7,7 @@ use std::{
 
 use futures_util::TryStreamExt;
 use tokio::sync::oneshot;
+use tokio_postgres::error::Severity;
 
 use crate::postgres::{Client, Error, Result, error::describe};
 
@@ -17,9 +18,8 @@ const UNLOCK_THEN_WAIT: &str =
 
 #[derive(Default)]
 pub struct Commit {
-    pub unlock_before_flush: bool,
-    /// Told when all is written, and so the locks are about to be free.
-    pub written: Option<oneshot::Sender<()>>,
+    unlock_before_flush: bool,
+    written: Option<oneshot::Sender<()>>,
     /// Whether the last attempt may have been committed, whatever its result.
     pub may_have_landed: bool,
     /// How long the last attempt waited to be durable.
@@ -27,6 +27,11 @@ pub struct Commit {
 }
 
 impl Commit {
+    /// With `written`, the locks are let go before the flush. It is told when they are about to be.
+    pub fn new(written: Option<oneshot::Sender<()>>) -> Self {
+        Self { unlock_before_flush: written.is_some(), written, ..Self::default() }
+    }
+
     /// `writes` must send all of its statements when it is first polled. It yields `None` if it
     /// chose to write nothing.
     pub async fn after<T>(
@@ -41,8 +46,7 @@ impl Commit {
             match &written {
                 Ok(Some(_)) => drop(self.written.take().map(|written| written.send(()))),
                 Ok(None) => self.may_have_landed = false,
-                // After an error from the server, the commit can only roll back.
-                Err(error) => self.may_have_landed = error.as_db_error().is_none(),
+                Err(error) => self.may_have_landed = !has_aborted(error),
             }
             written.map(|written| (written, Instant::now()))
         };
@@ -52,6 +56,14 @@ impl Commit {
         self.wait = written_at.elapsed();
         committed.map(|()| written)
     }
+}
+
+/// Whether the server failed the statement, after which the commit can only roll back. A pooler that
+/// has lost the server sends errors too, and they say nothing of the commit.
+fn has_aborted(error: &tokio_postgres::Error) -> bool {
+    error.as_db_error().is_some_and(|error| {
+        error.parsed_severity() == Some(Severity::Error) && !error.code().code().starts_with("08")
+    })
 }
 
 async fn commit(client: &Client, unlock_before_flush: bool) -> Result<()> {

@@ -6,7 +6,7 @@ use tokio::time::timeout;
 
 use super::{
     commit::Commit,
-    locked::{Locked, Locking},
+    locked::{Locking, lock_facts, record},
     retries::Retries,
 };
 use crate::{
@@ -68,8 +68,7 @@ impl Store {
         edit: &impl AsyncFn(&Client, &mut Ledger) -> Result<T>,
         commit: &mut Commit,
     ) -> Result<T> {
-        let locked = Locked::prepare(client).await?;
-        let mut ledger = self.ledger(locked.begin(BEGIN, needs, locking).await?);
+        let mut ledger = self.ledger(lock_facts(client, BEGIN, needs, locking).await?);
         let done = edit(client, &mut ledger).await;
         if let Err(Error::Refused(_)) = done {
             client.batch_execute("ROLLBACK").await?;
@@ -77,7 +76,7 @@ impl Store {
         let (done, changes) = (done?, ledger.take_changes());
         drop(ledger);
         save_items(client, &changes).await?;
-        locked.commit(&changes, None, commit).await?;
+        record(client, &changes, commit).await?;
         Ok(done)
     }
 }

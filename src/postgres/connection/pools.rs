@@ -66,6 +66,8 @@ struct Shortage {
     until: Instant,
     connections: Arc<Semaphore>,
     others_turn: Arc<Semaphore>,
+    /// Audits and bulk work keep a connection for long, so they run only if one can be spared.
+    long_turn: Arc<Semaphore>,
 }
 
 impl Pools {
@@ -78,7 +80,7 @@ impl Pools {
             (usize::from(settings.writers.get()), settings.readers.get().into());
         let pool = |size, wait| database.pool(size, wait, driver.clone());
         let pools = [
-            // A writer may have two batches out. The checker and the sweeps have the other two.
+            // A writer may have two batches out. All else that serves orders shares two more.
             database.pool(2 * writers + 2, WAIT, orders_driver.subscribe()),
             pool(readers, WAIT),
             pool(readers.min(2), WAIT),
@@ -107,8 +109,12 @@ impl Pools {
                 Some(shortage) => {
                     self.close_idle_others();
                     let mut turns = Vec::new();
-                    let others_turn = (purpose != Purpose::Orders).then_some(shortage.others_turn);
-                    for semaphore in others_turn.into_iter().chain([shortage.connections]) {
+                    let own_turn = match purpose {
+                        Purpose::Orders => None,
+                        Purpose::Audit | Purpose::Bulk => Some(shortage.long_turn),
+                        _ => Some(shortage.others_turn),
+                    };
+                    for semaphore in own_turn.into_iter().chain([shortage.connections]) {
                         let turn = timeout(WAIT, semaphore.acquire_owned()).await;
                         turns.extend(turn.map_err(|_| Error::Busy)?);
                     }
@@ -156,6 +162,7 @@ impl Pools {
             until: Instant::now() + SHORTAGE,
             connections: Arc::new(Semaphore::new(open.max(1))),
             others_turn: Arc::new(Semaphore::new(1)),
+            long_turn: Arc::new(Semaphore::new((open >= 3).into())),
         });
         self.close_idle_others();
     }

@@ -3,7 +3,7 @@
 use postgres_types::Json;
 
 use crate::domain::{Code, Import, ImportReport, Key, Sku, Spellings};
-use crate::postgres::{Error, PATIENT, Planning, Result, Store, column};
+use crate::postgres::{Error, PATIENT, Planning, Result, Store, batch::READ_FACTS, column};
 
 /// The stored SKUs that differ from these only in letter case.
 pub(super) const TWINS: &str = "
@@ -27,8 +27,7 @@ impl Store {
                 Err(Code::IdempotencyKeyReused.because(detail))?;
             }
             let twins = store.read_with(Planning::Free, PATIENT, TWINS, &entries).await?;
-            let facts = "SELECT this_release.read_facts($1)";
-            let facts = store.read_with(Planning::Free, PATIENT, facts, &[&needs]).await?;
+            let facts = store.read_with(Planning::Free, PATIENT, READ_FACTS, &[&needs]).await?;
             let mut ledger = store.ledger(facts[0].try_get(0)?);
             return Ok(ledger.import(import, Spellings::new(column(twins)?), &restock_key)?);
         }

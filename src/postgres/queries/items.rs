@@ -64,7 +64,7 @@ impl Store {
         self.item(sku).await?;
         let sql = "
             SELECT step, at, cause, available, held, sold, short, r.reason, r.set_unsold,
-                   r.set_unsold IS NOT NULL OR r.expected_total IS NOT NULL AS stocktake,
+                   r.stocktake IS TRUE AS stocktake,
                    CASE WHEN r.set_unsold IS NOT NULL THEN coalesce(r.as_of, at) END AS as_of,
                    CASE WHEN cause = 'restocked' THEN '{}' ELSE subjects[:100] END AS order_ids,
                    CASE WHEN cause = 'restocked' THEN 0 ELSE cardinality(subjects) END AS orders

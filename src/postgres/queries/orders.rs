@@ -5,7 +5,7 @@ use std::ops::Range;
 use tokio_postgres::Row;
 
 use crate::domain::{Buyer, Id, Key, Ledger, Needs, Order, Reference, SaleId, Sku, Status, Time};
-use crate::postgres::{Params, Planning, Result, Store, column};
+use crate::postgres::{Params, Planning, Result, Store, batch::READ_FACTS, column};
 
 #[derive(Debug, Clone, Default)]
 pub struct OrderFilter {
@@ -27,8 +27,7 @@ impl Store {
     /// A ledger that has those of the orders that exist, with their items and sales.
     pub async fn orders_by_id(&self, order_ids: Vec<Id>) -> Result<Ledger> {
         let needs = Needs { order_ids, ..Needs::default() };
-        let sql = "SELECT this_release.read_facts($1)";
-        let facts = self.read_durable(Planning::Free, sql, &[&needs]).await?;
+        let facts = self.read_durable(Planning::Free, READ_FACTS, &[&needs]).await?;
         Ok(self.ledger(facts[0].try_get(0)?))
     }
 

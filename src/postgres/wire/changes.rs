@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
-use postgres_types::{Json, ToSql, Type};
-use serde_json::value::RawValue;
+use postgres_types::Json;
 
 use super::{composite::sends, records::EventRow};
 use crate::domain::{
@@ -39,14 +38,15 @@ sends!(ChangesRow<'_> {
 });
 
 impl<'a> ChangesRow<'a> {
-    /// `placed` are the new orders that do not go by `COPY`.
-    pub fn new(changes: &'a Changes, placed: &[&'a Placed]) -> Self {
+    pub fn of(changes: &'a Changes) -> Self {
         // Rows with a unique key go in its order, so that two batches cannot deadlock on them.
+        let mut placed: Vec<_> = changes.placed.iter().collect();
+        placed.sort_unstable_by_key(|(fingerprint, _)| *fingerprint);
         let mut payments: Vec<_> = changes.payments.iter().collect();
         payments.sort_unstable_by_key(|payment| &payment.reference);
         Self {
             at: changes.at,
-            placed: NewOrders::of(placed),
+            placed: NewOrders::of(&placed),
             items: &changes.items,
             sales: &changes.sales,
             orders: changes.changed.iter().map(|order| OrderChange::of(order)).collect(),
@@ -58,13 +58,6 @@ impl<'a> ChangesRow<'a> {
             movements: &changes.movements,
             events: event_rows(&changes.events),
         }
-    }
-
-    /// The new orders, in the order of their unique key.
-    pub fn sorted(changes: &Changes) -> Vec<&Placed> {
-        let mut placed: Vec<_> = changes.placed.iter().collect();
-        placed.sort_unstable_by_key(|(fingerprint, _)| *fingerprint);
-        placed
     }
 }
 
@@ -138,72 +131,6 @@ impl<'a> NewOrders<'a> {
             new.passes.push(order.pass_lapses_at);
         }
         new
-    }
-}
-
-pub const COPY_ORDERS: &str = "
-    COPY stockade.orders (
-        id, created_at, buyer, key, buyer_print, key_print, metadata, pass_lapses_at, expires_at,
-        confirmed_at, status, test, sale, currency, skus, quantities, unit_prices
-    ) FROM STDIN (FORMAT binary)";
-
-/// A new order as a row of [`COPY_ORDERS`].
-pub struct CopiedOrder<'a> {
-    placed: &'a Placed,
-    cart: Cart<'a>,
-    status: String,
-    metadata: Option<Json<&'a RawValue>>,
-}
-
-impl<'a> CopiedOrder<'a> {
-    /// An enum is sent as text is.
-    pub const TYPES: [Type; 17] = [
-        Type::UUID,
-        Type::TIMESTAMPTZ,
-        Type::TEXT,
-        Type::TEXT,
-        Type::INT8,
-        Type::INT8,
-        Type::JSON,
-        Type::TIMESTAMPTZ,
-        Type::TIMESTAMPTZ,
-        Type::TIMESTAMPTZ,
-        Type::TEXT,
-        Type::BOOL,
-        Type::TEXT,
-        Type::TEXT,
-        Type::TEXT_ARRAY,
-        Type::INT8_ARRAY,
-        Type::INT8_ARRAY,
-    ];
-
-    pub fn of(placed: &'a Placed) -> Self {
-        let (_, order) = placed;
-        let metadata = order.metadata.as_ref().map(|metadata| Json(metadata.json()));
-        Self { placed, cart: Cart::of(order), status: order.status.to_string(), metadata }
-    }
-
-    pub fn columns(&self) -> [&(dyn ToSql + Sync); 17] {
-        let Self { placed: (fingerprint, order), cart, status, metadata } = self;
-        [
-            &order.id,
-            &order.created_at,
-            &order.buyer,
-            &order.key,
-            &fingerprint.buyer,
-            &fingerprint.key,
-            metadata,
-            &order.pass_lapses_at,
-            &cart.expires_at,
-            &cart.confirmed_at,
-            status,
-            &cart.test,
-            &cart.sale,
-            &cart.currency,
-            &cart.skus,
-            &cart.quantities,
-            &cart.unit_prices,
-        ]
     }
 }
 

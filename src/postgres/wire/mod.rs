@@ -5,4 +5,4 @@ mod composite;
 mod records;
 mod values;
 
-pub use changes::{COPY_ORDERS, ChangesRow, CopiedOrder};
+pub use changes::ChangesRow;
