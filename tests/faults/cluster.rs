@@ -54,6 +54,16 @@ impl DerefMut for Cluster {
     }
 }
 
+/// Makes commits so slow that batches free their locks before the flush, and writers have two out.
+/// It applies to the connections that are opened afterwards.
+pub async fn slow_down_commits(database: &Database) {
+    let name = database.url.rsplit('/').next().unwrap();
+    let slow = format!(
+        "ALTER DATABASE {name} SET commit_delay = 2000; ALTER DATABASE {name} SET commit_siblings = 0"
+    );
+    database.execute(&slow).await;
+}
+
 /// The same user and database as `url`, at these ports instead.
 pub fn at_ports(url: &str, ports: &[u16]) -> String {
     let (user, rest) = url.split_once('@').unwrap();

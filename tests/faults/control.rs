@@ -9,7 +9,7 @@ use super::{
 };
 use crate::harness::Database;
 
-async fn sabotage(database: &Database, safeguard: &str, instead: &str) {
+pub async fn sabotage(database: &Database, safeguard: &str, instead: &str) {
     let rewrite = format!(
         "DO $do$ DECLARE source text; BEGIN
              FOR source IN SELECT pg_get_functiondef(oid) FROM pg_proc
@@ -47,19 +47,10 @@ async fn the_checker_catches_the_oversell_of_a_design_without_locks() {
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn the_checker_catches_the_lost_orders_of_a_design_that_answers_before_the_flush() {
-    lose_orders("'synchronous_commit'::text, 'on'", "'synchronous_commit', 'off'").await;
-}
-
-#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
-async fn the_checker_catches_the_lost_orders_of_a_wait_that_writes_nothing() {
-    lose_orders("pg_logical_emit_message(true, 'stockade', '')", "''").await;
-}
-
-async fn lose_orders(safeguard: &str, instead: &str) {
     let mut cluster = Cluster::launch(&CARELESS);
     let database = cluster.database();
     let servers = replicas::<2>(&database.url);
-    sabotage(&database, safeguard, instead).await;
+    sabotage(&database, "'synchronous_commit'::text, 'on'", "'synchronous_commit', 'off'").await;
     let mut load = Load::start(&servers).await;
     database.execute("CHECKPOINT").await;
     for _ in 0..2 {

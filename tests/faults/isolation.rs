@@ -1,7 +1,7 @@
 //! Something slow holds up only what it concerns. What is in the way here stays there until the
 //! other requests have their answers, so no test depends on how fast those are.
 
-use futures_util::future::join_all;
+use futures_util::{StreamExt, future::join_all, stream::FuturesUnordered};
 
 use super::{cluster::until_counted, metrics::until_metric};
 use crate::harness::{Answer, SHOP, Shop, cart, connect, eventually, json, new_key, with};
@@ -57,6 +57,30 @@ async fn a_lock_that_someone_keeps_holds_up_only_the_commands_that_need_it() {
         edits.into_iter().chain([payment]).for_each(|answer| drop(answer.expect(200)));
     }
     shop.assert_audit_is_clean().await;
+}
+
+#[tokio::test]
+async fn a_crowd_for_a_locked_item_cannot_take_every_place_in_line() {
+    let shop = Shop::open_with(&[ONE_WRITER[0], ("STOCKADE_LIMITS__WAITING_ORDERS", "200")]).await;
+    for sku in ["stuck", "free"] {
+        shop.add_item(sku, 3, json!({})).await;
+    }
+    let blocker = connect(&shop.database.url).await;
+    blocker
+        .batch_execute("BEGIN; SELECT FROM stockade.items WHERE sku = 'stuck' FOR UPDATE")
+        .await
+        .unwrap();
+    // Carts wait in the line of their first item, which is not the one that is locked.
+    let carts: [&[_]; 2] = [&[("stuck", 1)], &[("free", 1), ("stuck", 1)]];
+    let order = async |n: usize| shop.place("key", cart(&n.to_string(), carts[n % 2])).await;
+    let mut crowd: FuturesUnordered<_> = (0..120).map(order).collect();
+    for _ in 0..70 {
+        crowd.next().await.unwrap().refused(503, "unavailable");
+    }
+    shop.buy("ann", "free").await.expect(201);
+    blocker.batch_execute("COMMIT").await.unwrap();
+    let answers: Vec<_> = crowd.collect().await;
+    assert_eq!(answers.iter().filter(|answer| answer.status == 201).count(), 3);
 }
 
 #[tokio::test]

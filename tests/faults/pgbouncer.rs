@@ -6,7 +6,13 @@ use nix::{sys::signal::Signal, unistd::Uid};
 use stockade::cli::local::{Daemon, free_port};
 use tempfile::TempDir;
 
-use super::{cluster::at_ports, exit_of, load::Load, output, under_load::replicas};
+use super::{
+    cluster::{at_ports, slow_down_commits},
+    exit_of,
+    load::Load,
+    output,
+    under_load::replicas,
+};
 use crate::harness::Database;
 
 fn pgbouncer() -> Command {
@@ -17,7 +23,7 @@ fn pgbouncer() -> Command {
     command
 }
 
-/// Transaction mode needs 1.22.1, the first version to carry both prepared statements and `COPY`.
+/// Transaction mode needs prepared statements to be carried across servers.
 fn pooling() -> &'static str {
     let version = output(pgbouncer().arg("--version"));
     let numbers = version.split_whitespace().nth(1).unwrap().split('.');
@@ -51,6 +57,7 @@ async fn the_promises_hold_behind_pgbouncer_in_the_tightest_mode_that_it_support
         bouncer
     };
 
+    slow_down_commits(&database).await;
     let mut bouncer = start();
     let servers = replicas::<2>(&at_ports(&database.url, &[port]));
     let mut load = Load::start(&servers).await;

@@ -3,7 +3,7 @@
 use nix::sys::signal::Signal;
 
 use super::{
-    cluster::{Cluster, at_ports},
+    cluster::{Cluster, at_ports, slow_down_commits},
     exit_of,
     load::Load,
     proxy::{Fate, Point, Proxy},
@@ -17,6 +17,7 @@ pub fn replicas<const COUNT: usize>(url: &str) -> [Server; COUNT] {
 
 /// The first replica reaches the database through the proxy, and the second directly.
 async fn proxied(database: &Database) -> (Proxy, [Server; 2]) {
+    slow_down_commits(database).await;
     let proxy = Proxy::before(&database.url).await;
     let servers = [&proxy.url, &database.url].map(|url| Server::start(url, &[]));
     (proxy, servers)
@@ -29,7 +30,7 @@ async fn a_replica_can_be_killed_at_any_point_of_a_batch() {
     let mut load = Load::start(&servers).await;
     let moments = [
         None,
-        Some((Point::Flight, Fate::CutAfter)),
+        Some((Point::Flight, Fate::CutBefore)),
         Some((Point::MidWrite, Fate::CutBefore)),
         Some((Point::Commit, Fate::CutBefore)),
         Some((Point::Commit, Fate::CutAfter)),
@@ -111,6 +112,7 @@ async fn postgresql_can_crash_even_with_careless_defaults() {
 async fn replicas_follow_a_promoted_synchronous_standby() {
     for _ in rounds() {
         let (mut primary, standby) = Cluster::pair().await;
+        slow_down_commits(&primary.database()).await;
         let url = primary.database().url;
         let ports = [[primary.port(), standby.port()], [standby.port(), primary.port()]];
         let servers = ports.map(|ports| Server::start(&at_ports(&url, &ports), &[]));
@@ -127,6 +129,7 @@ async fn replicas_follow_a_promoted_synchronous_standby() {
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn clients_can_hang_up_without_stranding_a_unit() {
     let database = Database::fresh().await;
+    slow_down_commits(&database).await;
     let servers = replicas::<2>(&database.url);
     let mut load = Load::start(&servers).await;
     load.start_hanging_up();

@@ -3,20 +3,18 @@
 use futures_util::future::join_all;
 
 use super::{
-    cluster::{Cluster, until_counted},
+    cluster::{Cluster, slow_down_commits, until_counted},
+    control::sabotage,
     load::Load,
     rounds,
     under_load::{CARELESS, replicas},
 };
-use crate::harness::{Database, Server, cart, eventually, json, new_key, with};
+use crate::harness::{Database, Server, cart, connect, eventually, json, new_key, with};
 
-/// Commits are slow enough that every batch frees its locks early, and writers have two batches out.
-pub const SLOW_COMMITS: [&str; 4] =
-    [CARELESS[0], CARELESS[1], "commit_delay=3000", "commit_siblings=0"];
 const ORDERS: &str = "SELECT count(*) FROM stockade.orders";
 const WAITS_FOR_STANDBY: &str = "FROM pg_stat_activity WHERE wait_event = 'SyncRep'";
 
-/// Two orders in one request, so that they are sure to be one batch, and to unlock early.
+/// Two orders in one batch. A writer's first batch always frees its locks early.
 async fn place_pair(server: &Server, key: &str) -> Vec<String> {
     let order =
         |n| with(cart(&format!("{key}-{n}"), &[("shoe", 1)]), json!({"idempotency_key": key}));
@@ -30,8 +28,9 @@ async fn place_pair(server: &Server, key: &str) -> Vec<String> {
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn postgresql_can_crash_and_waits_can_be_ended_while_commits_are_slow() {
-    let mut cluster = Cluster::launch(&SLOW_COMMITS);
+    let mut cluster = Cluster::launch(&CARELESS);
     let database = cluster.database();
+    slow_down_commits(&database).await;
     let servers = replicas::<3>(&database.url);
     let mut load = Load::start(&servers).await;
     let end_a_wait = "SELECT count(pg_terminate_backend(pid)) FROM pg_stat_activity
@@ -40,9 +39,30 @@ async fn postgresql_can_crash_and_waits_can_be_ended_while_commits_are_slow() {
         load.progress().await;
         until_counted(&database, end_a_wait).await;
         cluster.crash();
-        cluster.start(&SLOW_COMMITS).unwrap();
+        cluster.start(&CARELESS).unwrap();
     }
     load.assert_promises_held(&database).await;
+}
+
+#[tokio::test]
+async fn an_answered_order_survives_a_crash_only_because_the_wait_writes_something() {
+    let mut cluster = Cluster::launch(&CARELESS);
+    let database = cluster.database();
+    for (key, is_sabotaged) in [("kept", false), ("lost", true)] {
+        let [server] = replicas(&database.url);
+        server.post("/v1/admin/items", json!({"sku": "shoe", "quantity": 9})).await;
+        if is_sabotaged {
+            sabotage(&database, "pg_logical_emit_message(true, 'stockade', '')", "''").await;
+        }
+        // Numbering the order's event would flush the order too.
+        let blocker = connect(&database.url).await;
+        blocker.batch_execute("CHECKPOINT").await.unwrap();
+        blocker.batch_execute("BEGIN; SELECT FROM stockade.feed FOR UPDATE").await.unwrap();
+        assert_eq!(place_pair(&server, key).await, ["ok"; 2]);
+        cluster.crash();
+        cluster.start(&CARELESS).unwrap();
+        assert_eq!(database.number(ORDERS).await, 2, "{key}");
+    }
 }
 
 #[tokio::test]
@@ -57,8 +77,7 @@ async fn while_the_standby_is_away_an_unanswered_order_is_shown_to_nobody_and_fe
     let meanwhile = async {
         until_counted(&database, ORDERS).await;
         let id = "SELECT replace(id::text, '-', '') FROM stockade.orders LIMIT 1";
-        let id: String =
-            crate::harness::connect(&database.url).await.query_one(id, &[]).await.unwrap().get(0);
+        let id: String = connect(&database.url).await.query_one(id, &[]).await.unwrap().get(0);
         let paths =
             [format!("/v1/orders/{id}"), "/v1/orders".into(), format!("/v1/events?after={cursor}")];
         let reads = join_all(paths.iter().map(|path| other.get(path)));

@@ -65,6 +65,10 @@ async fn check(fixture: &Fixture) {
     let redis = Redis::launch(home.path(), &[]).unwrap();
     let server = Server::start(&database.url, &[("REDIS_URL", &redis.url())]);
     let shop = Shop { server, database };
+    // A replica of 0.1.0 that was left running would write through these.
+    let old_functions = "SELECT count(*) FROM pg_proc WHERE pronamespace = 'stockade'::regnamespace
+                         AND proname IN ('lock_facts', 'record', 'prepare_to_write')";
+    assert_eq!(shop.database.number(old_functions).await, 0);
     shop.assert_audit_is_clean().await;
     for (question, then) in &fixture.answers {
         let now = question.ask(&shop).await;

@@ -25,6 +25,8 @@ use crate::{
 
 /// Long enough for the server to have seen what was sent, or that a connection has closed.
 const MOMENT: Duration = Duration::from_millis(300);
+/// All the connections send their first poll in the same instant, so the window opens after this.
+const FIRST_POLLS: Duration = Duration::from_secs(1);
 
 /// Opens a connection and sends a request's head, for a body of `length` bytes.
 async fn begin(scene: &Scene<'_>, request: &str, token: &str, length: usize) -> Result<TcpStream> {
@@ -54,7 +56,6 @@ pub async fn polling(scene: &Scene<'_>) -> Result<Outcome> {
     let admin = Probe::start(&rig.server.url, 40, |client, _| {
         client.request(Method::GET, &format!("/v1/admin/items/{HOT}/history?limit=1"))
     });
-    // The window opens only once all of the connections have.
     let began = Cell::new(None);
     let visit = async |connection: &mut Connection<'_>, number: u64| {
         if number == 0 {
@@ -64,11 +65,12 @@ pub async fn polling(scene: &Scene<'_>) -> Result<Outcome> {
         connection.token.clone_from(token);
         connection.get(path).await;
     };
-    let load = Load { connections: lab.sized(15_000) as usize, ..lab.load() };
+    let duration = FIRST_POLLS + lab.run_length;
+    let load = Load { connections: lab.sized(15_000) as usize, duration, ..lab.load() };
     let report = load.run(&rig.targets()?, visit).await?;
     let (reads, statuses) = (report.rate(200), &report.statuses);
     ensure!(statuses.keys().all(|status| [0, 200, 429, 503].contains(status)), "{statuses:?}");
-    let began = began.get().context("nobody polled")?;
+    let began = began.get().context("nobody polled")? + FIRST_POLLS;
     let window = began..began + lab.run_length;
     let (others, admin) = tokio::try_join!(others.finish(&window), admin.finish(&window))?;
     let figure = format!(

@@ -37,10 +37,11 @@ pub async fn import_items(
     let turn = tokio::time::timeout(state.deadline, TURN.acquire()).await;
     let turn = turn.map_err(|_| Problem::overloaded())?;
     let (runtime, (done, report)) = (Handle::current(), oneshot::channel());
-    // A large import computes for a second or so, which no other request should wait for. A thread
-    // that ends also gives its memory back.
+    // A large import computes for a second or so, which no other request should wait for. The
+    // allocator would keep its memory, hundreds of megabytes, until it was next that busy.
     std::thread::spawn(move || {
         drop(done.send(runtime.block_on(import(&admin.store, &key, body))));
+        mimalloc::collect(true);
         drop(turn);
     });
     let report = report.await.map_err(|_| Problem::outcome_unknown())??;
