@@ -105,7 +105,7 @@ CREATE FUNCTION this_release.facts_about(
 ) LANGUAGE plpgsql STABLE AS $$
 DECLARE
     -- A buyer with more orders than this is a regular.
-    few CONSTANT integer := 32;
+    few CONSTANT integer := 16;
     most_probed integer;
     occasional bigint[];
     regulars bigint[];

@@ -163,11 +163,14 @@ impl OrderWriter {
         context: &mut Context<Self>,
     ) {
         // If the database cannot say, the batch is tried, and its callers learn what is wrong.
-        let sorted = self.parking.sort(groups, held.unwrap_or_default());
-        if !self.parking.has_blockers() {
-            self.planner.be_more_patient();
-        }
-        match sorted {
+        match self.parking.sort(groups, held.unwrap_or_default()) {
+            // Nobody was found in the way, as with a lock on a whole table. One group tries again,
+            // and the others stay where they can be dropped if their callers leave.
+            Sorted::Free(mut groups) if !groups.is_empty() && !self.parking.has_blockers() => {
+                self.planner.be_more_patient();
+                self.put_back(groups.split_off(1));
+                return self.write(turn, groups, context);
+            }
             Sorted::Free(groups) if !groups.is_empty() => return self.write(turn, groups, context),
             Sorted::Free(_) => {}
             Sorted::Again(groups) => self.put_back(groups),

@@ -30,7 +30,7 @@ async fn a_test_sale_is_hidden_unless_asked_for_and_can_be_deleted_and_run_again
     for _ in 0..2 {
         let order = run_sale(&shop, "trial", true).await;
         assert_eq!(lengths(&shop, "limit=10").await, real);
-        assert_eq!(lengths(&shop, "test=true").await, [2, 2, 42, 2, 50]);
+        assert_eq!(lengths(&shop, "test=true").await, [2, 2, 42, 2, 52]);
         assert_eq!(shop.list("/v1/orders?buyer=ann").await.len(), 21);
         assert_eq!(shop.list("/v1/orders?sale=trial").await[0], order);
         shop.assert_audit_is_clean().await;

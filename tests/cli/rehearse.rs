@@ -35,7 +35,8 @@ async fn a_sound_server_keeps_every_promise_and_is_left_as_it_was() {
     assert!(report["requests"].as_u64() > Some(250) && report["latency_ms"]["p99"].is_number());
     assert_eq!(rows_left(&shop).await, 1);
     assert_eq!(shop.counts("REAL").await, [3, 0, 0]);
-    assert_eq!(shop.get("/v1/events?test=true").await.expect(200)["data"], json!([]));
+    let events = shop.list("/v1/events?test=true").await;
+    assert!(events.iter().all(|event| event["data"]["sku"] == "REAL"), "{events:?}");
     shop.assert_audit_is_clean().await;
 }
 

@@ -3,7 +3,7 @@
 
 use super::{
     checker::{Breach, Kind},
-    cluster::{Cluster, before_insert},
+    cluster::Cluster,
     load::Load,
     under_load::{CARELESS, replicas},
 };
@@ -32,10 +32,14 @@ async fn the_checker_catches_the_oversell_of_a_design_without_locks() {
     let database = Database::fresh().await;
     let servers = replicas::<2>(&database.url);
     sabotage(&database, "ORDER BY i.sku FOR NO KEY UPDATE", "ORDER BY i.sku").await;
-    // Widens the gap between reading and writing, so that the race is not left to chance.
-    before_insert(&database, "STATEMENT", "PERFORM pg_sleep(0.01)").await;
-    // The constraint would otherwise stop some of the damage, and the run with it.
-    database.execute("ALTER TABLE stockade.items DROP CONSTRAINT item_counts").await;
+    // Reads, then writes, with a gap between so that the race is not left to chance.
+    let read_earlier = "(SELECT s.available + length(pg_sleep(0.01)::text) FROM stockade.items s
+                         WHERE s.sku = i.sku) + c.available";
+    sabotage(&database, "i.available + c.available", read_earlier).await;
+    // The constraints would otherwise stop some of the damage, and the run with it.
+    let unchecked =
+        "ALTER TABLE stockade.items DROP CONSTRAINT item_counts, DROP CONSTRAINT item_shortfall";
+    database.execute(unchecked).await;
     let mut load = Load::start(&servers).await;
     for _ in 0..3 {
         load.progress().await;

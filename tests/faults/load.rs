@@ -95,6 +95,16 @@ impl Load {
         self.shared.hanging_up.store(false, Relaxed);
 
         let last = Shopper::new(&self.shared, 0, &mut self.random);
+        // A crowd on every replica races for the last units, and no restock hides what it takes.
+        let crowd: Vec<_> =
+            (0..CLIENTS).map(|home| Shopper::new(&self.shared, home, &mut self.random)).collect();
+        for sku in SKUS {
+            last.restock(sku).await;
+            let rush = async |shopper: &Shopper| {
+                while !shopper.buy(vec![(sku, 1)], Plan::Hold, 1, true).await {}
+            };
+            join_all(crowd.iter().map(rush)).await;
+        }
         let lapsing = "SELECT count(*) FROM stockade_reports.orders
                        WHERE status = 'held' AND expires_at < created_at + interval '1 minute'";
         // Twice, since a request that was given up on may land during the first pass.

@@ -155,7 +155,7 @@ const REFUNDS: &[Column] = &[
     ("Restocked", "restock"),
 ];
 
-const HISTORY: &[Column] = &[("Earlier", "type"), ("Time", "at"), ("Held until", "expires_at")];
+const HISTORY: &[Column] = &[("Hold", "type"), ("Time", "at"), ("Held until", "expires_at")];
 
 const DUE: &[Column] = &[
     ("Id", "id"),

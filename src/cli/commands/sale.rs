@@ -146,8 +146,8 @@ pub async fn delete(id: &str, client: &Client) -> Result<()> {
 
 fn explain_resuming(error: anyhow::Error) -> anyhow::Error {
     match Refusal::caused(&error, Code::SaleEnded) {
-        true => error.context(
-            "`stockade sale edit` can move its end (--ends-at) or remove it (--clear ends-at)",
+        true => anyhow::anyhow!(
+            "{error:#}. `stockade sale edit` can move its end (--ends-at) or remove it (--clear ends-at)"
         ),
         false => error,
     }
