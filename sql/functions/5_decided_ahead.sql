@@ -7,27 +7,11 @@ CREATE TYPE this_release.assumptions AS (
     skus text[], items this_release.item_record[], least_available bigint[],
     sale_ids text[], sales this_release.sale_record[], most_taken bigint[]);
 
--- Changes whenever one of these orders, or of these buyers' orders, is placed or changed. It is zero
--- if there are none, and null if there are too many to be worth reading for a batch of so many lines.
-CREATE FUNCTION this_release.version_of_orders(buyer_prints bigint[], order_ids uuid[], lines integer)
-RETURNS bigint LANGUAGE plpgsql STABLE
-SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
-SET plan_cache_mode = force_generic_plan AS $$
-DECLARE
-    most CONSTANT integer := 8 * lines + 32;
-BEGIN
-    RETURN (
-        SELECT CASE WHEN count(*) FILTER (WHERE salt = 0) < most THEN
-                    coalesce(bit_xor(uuid_hash_extended(id, xmin::text::bigint * 2 + salt)), 0) END
-        FROM ((SELECT id, xmin, 0 FROM stockade.orders WHERE buyer_print = ANY (buyer_prints) LIMIT most)
-              UNION ALL
-              SELECT id, xmin, 1 FROM stockade.orders WHERE id = ANY (order_ids)) rows (id, xmin, salt));
-END $$;
-
--- If it stores the changes, it also returns the items and sales as it found them, and the time.
+-- `new_buyers` are the fingerprints of buyers who must have no orders. If it stores the changes, it
+-- also returns the items and sales as it found them, and the time.
 CREATE FUNCTION this_release.record_if_true(
-    assumed this_release.assumptions, buyer_prints bigint[], order_ids uuid[], version bigint,
-    changes this_release.changes, lock_ms integer,
+    assumed this_release.assumptions, new_buyers bigint[], changes this_release.changes,
+    lock_ms integer,
     OUT stored boolean, OUT items this_release.item_record[], OUT sales this_release.sale_record[],
     OUT now timestamptz
 ) LANGUAGE plpgsql
@@ -76,8 +60,7 @@ BEGIN
 
     -- An item's history is paged by time, so two of its batches may not share a microsecond.
     IF stored THEN
-        stored := (version = this_release.version_of_orders(
-                buyer_prints, order_ids, cardinality(buyer_prints))) IS TRUE
+        stored := NOT EXISTS (SELECT FROM stockade.orders o WHERE o.buyer_print = ANY (new_buyers))
             AND NOT EXISTS (
                 SELECT FROM stockade.movements m WHERE m.sku = ANY (assumed.skus) AND m.at = changes.at);
     END IF;

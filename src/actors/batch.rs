@@ -12,7 +12,7 @@ use super::{
 use crate::{
     domain::{Command, Problem, Verdict},
     metrics::Metrics,
-    postgres::{BatchPlan, Committed, Error, FactSource, Store},
+    postgres::{BatchPlan, Committed, Error, Store},
 };
 
 pub enum Ending {
@@ -77,7 +77,6 @@ async fn recover(
     let mut verdicts = Vec::new();
     for half in commands.chunks(commands.len().div_ceil(2)) {
         let plan = BatchPlan {
-            source: FactSource::Locks,
             patience: Duration::from_secs(1),
             thorough,
             remembered: None,

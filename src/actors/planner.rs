@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use super::group::{Group, commands_of};
 use crate::{
     domain::{Command, Facts, Item, Sale, SaleId, Sku, Time},
-    postgres::{BatchPlan, Committed, FactSource},
+    postgres::{BatchPlan, Committed},
 };
 
 /// A commit that takes longer than this is worth working through. It is a few round trips' time.
@@ -24,8 +24,7 @@ const DRIFT: u32 = 10_000;
 
 pub struct Planner {
     memory: Option<Memory>,
-    from_memory: Backoff,
-    from_snapshot: Backoff,
+    backoff: Backoff,
     /// Of the last few commits, newest first. A busy thread can only make one look slower.
     commit_waits: [Duration; 4],
     patience: Duration,
@@ -40,7 +39,8 @@ struct Memory {
     updated: Instant,
 }
 
-/// Leaves out more and more batches while attempts keep failing.
+/// While deciding from memory keeps failing, as it does with returning buyers in every batch, it is
+/// tried less and less often.
 #[derive(Default)]
 struct Backoff {
     to_skip: u32,
@@ -49,22 +49,16 @@ struct Backoff {
 
 impl Default for Planner {
     fn default() -> Self {
-        let (memory, from_memory, from_snapshot) = Default::default();
+        let (memory, backoff) = Default::default();
         let commit_waits = [Duration::MAX; 4];
-        Self { memory, from_memory, from_snapshot, commit_waits, patience: LEAST_PATIENCE }
+        Self { memory, backoff, commit_waits, patience: LEAST_PATIENCE }
     }
 }
 
 impl Planner {
     pub fn plan(&mut self, groups: &[Group], thorough: bool) -> BatchPlan {
-        let remembered = self.recall(groups).filter(|_| self.from_memory.allows());
-        let source = match remembered {
-            _ if thorough => FactSource::Locks,
-            Some(_) => FactSource::Memory,
-            None if self.from_snapshot.allows() => FactSource::Snapshot,
-            None => FactSource::Locks,
-        };
-        BatchPlan { source, remembered, patience: self.patience, thorough, unlocking: None }
+        let remembered = self.recall(groups).filter(|_| self.backoff.allows());
+        BatchPlan { remembered, patience: self.patience, thorough, unlocking: None }
     }
 
     /// Freeing the locks early costs a second transaction, and a second batch halves the size of
@@ -73,12 +67,10 @@ impl Planner {
         self.commit_waits.iter().all(|wait| *wait > SLOW_COMMIT)
     }
 
-    pub fn learn(&mut self, planned: FactSource, committed: &Committed, took: Duration) {
-        if planned == FactSource::Memory {
-            self.from_memory.note(committed.source == planned);
-            self.memory.take_if(|_| committed.source != planned);
-        } else if planned == FactSource::Snapshot {
-            self.from_snapshot.note(committed.source == planned);
+    pub fn learn(&mut self, was_remembered: bool, committed: &Committed, took: Duration) {
+        if was_remembered {
+            self.backoff.note(committed.was_decided_ahead);
+            self.memory.take_if(|_| !committed.was_decided_ahead);
         }
         self.commit_waits.rotate_right(1);
         self.commit_waits[0] = committed.commit_wait;

@@ -22,7 +22,7 @@ use super::{
 use crate::{
     domain::{Command, Lane},
     metrics::Metrics,
-    postgres::{self, FactSource, Held, Store},
+    postgres::{self, Held, Store},
 };
 
 /// One batch that waits for the disk, and the next. It also bounds the orders that a writer can
@@ -180,7 +180,7 @@ impl OrderWriter {
 
     fn write(&mut self, turn: u64, groups: Vec<Group>, context: &mut Context<Self>) {
         let mut plan = self.planner.plan(&groups, self.slow_writer.is_none());
-        let planned = plan.source;
+        let was_remembered = plan.remembered.is_some();
         if self.planner.are_commits_slow() && self.store.unlocks_before_flush() {
             let (written, is_written) = oneshot::channel();
             plan.unlocking = Some(written);
@@ -197,16 +197,16 @@ impl OrderWriter {
         context.spawn(batch.into_actor(self).map(move |ending, writer, context| {
             writer.batches_out -= 1;
             if let Ok(ending) = ending {
-                writer.conclude(planned, ending);
+                writer.conclude(was_remembered, ending);
             }
             writer.end_turn(turn, context);
         }));
     }
 
-    fn conclude(&mut self, planned: FactSource, ending: Ending) {
+    fn conclude(&mut self, was_remembered: bool, ending: Ending) {
         let undecided = match ending {
             Ending::Committed { committed, took, undecided } => {
-                self.planner.learn(planned, &committed, took);
+                self.planner.learn(was_remembered, &committed, took);
                 undecided
             }
             Ending::Failed { undecided } => undecided,

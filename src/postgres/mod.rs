@@ -9,7 +9,7 @@ mod schema;
 mod store;
 mod wire;
 
-pub use batch::{BatchPlan, Committed, FactSource, Held, LockSubject};
+pub use batch::{BatchPlan, Committed, Held, LockSubject};
 pub use connection::{Database, DatabaseSettings};
 pub use error::{Error, Result};
 pub use queries::events::FeedHead;

@@ -1,12 +1,12 @@
 //! Deciding a batch before its locks are taken.
 //!
 //! The same rules decide it, on facts that may be out of date. Its verdicts stand only if, under the
-//! locks, the settings and the orders concerned are found unchanged, and its [`Assumptions`] hold.
+//! locks, the settings are found unchanged, the buyers have no orders, and its [`Assumptions`] hold.
 
 use std::time::Duration;
 
 use super::{Changes, Facts, Ledger};
-use crate::domain::{Cause, Code, Command, Item, Policy, Sale, SaleId, Sku, Time, Verdict};
+use crate::domain::{Code, Command, Item, Policy, Sale, SaleId, Sku, Time, Verdict};
 
 /// Others may sell and give back units meanwhile, so the counts need only stay within bounds.
 #[derive(Debug)]
@@ -35,13 +35,9 @@ impl DecidedAhead {
     /// How long after the time that it was decided for it may still be stored.
     pub const LIFETIME: Duration = Duration::from_millis(100);
 
-    /// `None` if a verdict rests on exact counts, or on more than can be verified cheaply.
+    /// `None` unless all are new orders, and no verdict rests on exact counts.
     pub fn on(facts: Facts, policy: Policy, random: u64, commands: &[&Command]) -> Option<Self> {
-        if facts.items.iter().any(|item| item.short > 0)
-            || !facts.tallies.is_empty()
-            || !facts.unread_buyers.is_empty()
-            || commands.iter().any(|command| matches!(command, Command::Restock(_)))
-        {
+        if !commands.iter().all(|command| matches!(command, Command::Place(_))) {
             return None;
         }
         let (items, sales) = (facts.items.clone(), facts.sales.clone());
@@ -50,15 +46,11 @@ impl DecidedAhead {
         let changes = ledger.take_changes();
 
         let rests_on_counts = |verdict: &Verdict| {
-            use Code::{AllHeld, InsufficientStock, RefundDue, SoldOut};
+            use Code::{AllHeld, InsufficientStock, SoldOut};
             let code = verdict.as_ref().err().map(|problem| problem.code);
-            matches!(code, Some(SoldOut | AllHeld | InsufficientStock | RefundDue))
+            matches!(code, Some(SoldOut | AllHeld | InsufficientStock))
         };
-        // A late payment is checked against its buyer's limit, and only the buyers of new orders have
-        // their other orders verified.
-        let has_late_payment =
-            changes.movements.iter().any(|it| it.cause == Cause::Confirmed && it.available < 0);
-        if has_late_payment || verdicts.iter().any(rests_on_counts) {
+        if verdicts.iter().any(rests_on_counts) {
             return None;
         }
         Some(Self { assumptions: Assumptions::of(items, sales, &changes), verdicts, changes })

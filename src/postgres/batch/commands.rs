@@ -9,7 +9,7 @@ use tokio::{
 };
 
 use super::{
-    ahead::{OrdersVersion, RECORD_IF_TRUE, read_ahead, record_if_true},
+    ahead::{RECORD_IF_TRUE, record_if_true},
     commit::Commit,
     locked::{BEGIN, LOCK_FACTS, Locking, RECORD, lock_facts, record},
     retries::Retries,
@@ -20,24 +20,10 @@ use crate::{
 };
 
 pub const READ_FACTS: &str = "SELECT this_release.read_facts($1)";
-/// A double click that reaches two replicas spoils a snapshot, and seldom the next one too.
-const SNAPSHOT_TRIES: usize = 3;
-
-/// Where a batch's facts come from. One that turns out wrong falls back on the next.
-#[derive(Clone, Copy, PartialEq)]
-pub enum FactSource {
-    /// The stock as it was last seen, and buyers who have never ordered. One round trip.
-    Memory,
-    /// A read that takes no lock. Two round trips, with no lock held between them.
-    Snapshot,
-    /// A read under the locks, which are held until the second round trip.
-    Locks,
-}
 
 pub struct BatchPlan {
-    /// The first to try.
-    pub source: FactSource,
-    /// For [`FactSource::Memory`].
+    /// The stock as it was last seen. If given, the batch is first decided on that, for buyers who have
+    /// never ordered, and stored in one flight if all of that turns out true.
     pub remembered: Option<Facts>,
     /// How long to wait for a lock before failing with [`Error::Locked`].
     pub patience: Duration,
@@ -54,20 +40,9 @@ pub struct Committed {
     pub ledger: Ledger,
     /// When the ledger's reading of the database's clock arrived here.
     pub heard_at: Instant,
-    /// The one that the verdicts rest on.
-    pub source: FactSource,
+    pub was_decided_ahead: bool,
     /// How long the commit took to become durable.
     pub commit_wait: Duration,
-}
-
-/// One try at a batch, on one connection.
-struct Attempt<'a> {
-    store: &'a Store,
-    client: &'a Client,
-    commands: &'a [&'a Command],
-    needs: &'a Needs,
-    plan: &'a mut BatchPlan,
-    commit: &'a mut Commit,
 }
 
 impl Store {
@@ -112,13 +87,30 @@ impl Store {
         let needs = &Needs::of(commands.iter().copied());
         let (mut commit, mut retries) = (Commit::new(plan.unlocking.take()), Retries::start());
         loop {
+            let remembered = plan.remembered.take();
+            let is_ahead = remembered.is_some();
             let attempt = async {
                 self.health.check_commits().await?;
                 let client = self.pools.take(self.writes).await?;
-                let (plan, commit) = (&mut plan, &mut commit);
-                let attempt =
-                    Attempt { store: self, client: &client, commands, needs, plan, commit };
-                let result = timeout(PROMPT, attempt.run()).await;
+                let exchange = async {
+                    if let Some(facts) = remembered
+                        && let Some(decided) =
+                            DecidedAhead::on(facts, self.policy, rand::random(), commands)
+                        && let Some(stock) =
+                            record_if_true(&client, &decided, needs, plan.patience, &mut commit)
+                                .await?
+                    {
+                        return Ok(Committed {
+                            verdicts: decided.verdicts.into_iter().map(Some).collect(),
+                            ledger: self.ledger(stock),
+                            heard_at: Instant::now() - commit.wait,
+                            was_decided_ahead: true,
+                            commit_wait: commit.wait,
+                        });
+                    }
+                    self.decide_under_locks(&client, commands, needs, &plan, &mut commit).await
+                };
+                let result = timeout(PROMPT, exchange).await;
                 client.finish(result)
             };
             let error = match attempt.await {
@@ -139,66 +131,22 @@ impl Store {
             }
             // A flight that is still on its way holds no lock for the retry to wait behind, and could
             // land after the retry was refused. It cannot once its assumptions have run out.
-            if std::mem::replace(&mut plan.source, FactSource::Locks) != FactSource::Locks
-                && retries.is_unconfirmed
-            {
+            if is_ahead && retries.is_unconfirmed {
                 sleep(DecidedAhead::LIFETIME).await;
             }
         }
     }
-}
 
-impl Attempt<'_> {
-    async fn run(mut self) -> Result<Committed> {
-        if self.plan.source == FactSource::Memory {
-            if let Some(decided) =
-                self.plan.remembered.take().and_then(|facts| self.decide_ahead(facts))
-                && let Some(committed) =
-                    self.store_if_true(decided, OrdersVersion::NO_ORDERS).await?
-            {
-                return Ok(committed);
-            }
-            self.plan.source = FactSource::Snapshot;
-        }
-        if self.plan.source == FactSource::Snapshot {
-            for _ in 0..SNAPSHOT_TRIES {
-                let Some((facts, version)) = read_ahead(self.client, self.needs).await? else {
-                    break;
-                };
-                let Some(decided) = self.decide_ahead(facts) else { break };
-                if let Some(committed) = self.store_if_true(decided, version).await? {
-                    return Ok(committed);
-                }
-            }
-            self.plan.source = FactSource::Locks;
-        }
-        self.decide_under_locks().await
-    }
-
-    fn decide_ahead(&self, facts: Facts) -> Option<DecidedAhead> {
-        DecidedAhead::on(facts, self.store.policy, rand::random(), self.commands)
-    }
-
-    async fn store_if_true(
-        &mut self,
-        decided: DecidedAhead,
-        version: OrdersVersion,
-    ) -> Result<Option<Committed>> {
-        let (orders, patience) = ((self.needs, version), self.plan.patience);
-        let stock = record_if_true(self.client, &decided, orders, patience, self.commit).await?;
-        Ok(stock.map(|stock| Committed {
-            verdicts: decided.verdicts.into_iter().map(Some).collect(),
-            ledger: self.store.ledger(stock),
-            heard_at: Instant::now() - self.commit.wait,
-            source: self.plan.source,
-            commit_wait: self.commit.wait,
-        }))
-    }
-
-    async fn decide_under_locks(self) -> Result<Committed> {
-        let Self { store, client, commands, needs, plan, commit } = self;
+    async fn decide_under_locks(
+        &self,
+        client: &Client,
+        commands: &[&Command],
+        needs: &Needs,
+        plan: &BatchPlan,
+        commit: &mut Commit,
+    ) -> Result<Committed> {
         let locking = Locking { patience: plan.patience, bulk: false, thorough: plan.thorough };
-        let mut ledger = store.ledger(lock_facts(client, BEGIN, needs, locking).await?);
+        let mut ledger = self.ledger(lock_facts(client, BEGIN, needs, locking).await?);
         let heard_at = Instant::now();
 
         let can_decide: Vec<_> =
@@ -214,7 +162,7 @@ impl Attempt<'_> {
             verdicts,
             ledger,
             heard_at,
-            source: FactSource::Locks,
+            was_decided_ahead: false,
             commit_wait: commit.wait,
         })
     }

@@ -8,5 +8,5 @@ mod locked;
 mod locks;
 mod retries;
 
-pub use commands::{BatchPlan, Committed, FactSource, READ_FACTS};
+pub use commands::{BatchPlan, Committed, READ_FACTS};
 pub use locks::{Held, LockSubject};
