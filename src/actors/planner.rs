@@ -25,8 +25,8 @@ const DRIFT: u32 = 10_000;
 pub struct Planner {
     memory: Option<Memory>,
     backoff: Backoff,
-    /// Of the last few commits, newest first. A busy thread can only make one look slower.
-    commit_waits: [Duration; 4],
+    /// A bit for each of the last commits, set if it was slow.
+    slow_commits: u16,
     patience: Duration,
 }
 
@@ -50,8 +50,7 @@ struct Backoff {
 impl Default for Planner {
     fn default() -> Self {
         let (memory, backoff) = Default::default();
-        let commit_waits = [Duration::MAX; 4];
-        Self { memory, backoff, commit_waits, patience: LEAST_PATIENCE }
+        Self { memory, backoff, slow_commits: u16::MAX, patience: LEAST_PATIENCE }
     }
 }
 
@@ -64,7 +63,8 @@ impl Planner {
     /// Freeing the locks early costs a second transaction, and a second batch halves the size of
     /// both. With quick commits, each loses about a tenth of the rate.
     pub fn are_commits_slow(&self) -> bool {
-        self.commit_waits.iter().all(|wait| *wait > SLOW_COMMIT)
+        // By a majority: a commit that joins another replica's flush is quick on any disk.
+        self.slow_commits.count_ones() > u16::BITS / 2
     }
 
     pub fn learn(&mut self, was_remembered: bool, committed: &Committed, took: Duration) {
@@ -72,8 +72,7 @@ impl Planner {
             self.backoff.note(committed.was_decided_ahead);
             self.memory.take_if(|_| !committed.was_decided_ahead);
         }
-        self.commit_waits.rotate_right(1);
-        self.commit_waits[0] = committed.commit_wait;
+        self.slow_commits = self.slow_commits << 1 | u16::from(committed.commit_wait > SLOW_COMMIT);
         // Where batches are slow, so are those of the other replicas that it takes turns with.
         self.patience = (took * 3).clamp(LEAST_PATIENCE, MOST_PATIENCE);
         self.remember(committed);
