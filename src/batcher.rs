@@ -26,12 +26,21 @@ impl<Q: 'static, A: 'static> Batcher<Q, A> {
         calls: usize,
         answer: impl AsyncFn(Vec<Q>) -> Result<Vec<A>, Problem> + 'static,
     ) -> Self {
+        Self::start_with_most(calls, MAX_BATCH, answer)
+    }
+
+    /// The same, with at most `most` questions in a call.
+    pub fn start_with_most(
+        calls: usize,
+        most: usize,
+        answer: impl AsyncFn(Vec<Q>) -> Result<Vec<A>, Problem> + 'static,
+    ) -> Self {
         let (sender, mut receiver) = mpsc::channel::<(Q, Caller<A>)>(BACKLOG);
         let (answer, turns) = (Rc::new(answer), Arc::new(Semaphore::new(calls)));
         actix::spawn(async move {
             let mut batch = Vec::new();
             while let Ok(turn) = turns.clone().acquire_owned().await
-                && let share = (receiver.len() / calls).clamp(USUAL_BATCH, MAX_BATCH)
+                && let share = (receiver.len() / calls).clamp(USUAL_BATCH, most)
                 && receiver.recv_many(&mut batch, share).await > 0
             {
                 let (questions, callers): (Vec<_>, Vec<_>) = batch.drain(..).unzip();

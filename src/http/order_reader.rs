@@ -11,6 +11,8 @@ use crate::{
 
 /// How many reads a worker may have under way.
 const CALLS: usize = 2;
+/// A batch is answered in one pass of the event loop, and an order waits for several such passes.
+const MOST_IN_A_CALL: usize = 128;
 
 /// One worker's. Each caller gets the ledger of its whole batch.
 pub struct OrderReader(Batcher<Id, Rc<Ledger>>);
@@ -18,7 +20,7 @@ pub struct OrderReader(Batcher<Id, Rc<Ledger>>);
 impl OrderReader {
     pub fn start(store: &Store) -> Self {
         let store = store.clone();
-        Self(Batcher::start(CALLS, async move |ids: Vec<Id>| {
+        Self(Batcher::start_with_most(CALLS, MOST_IN_A_CALL, async move |ids: Vec<Id>| {
             let callers = ids.len();
             let ledger = Rc::new(store.orders_by_id(ids).await?);
             Ok(vec![ledger; callers])

@@ -8,7 +8,8 @@ const MOST_LONG_POLLS: usize = 256;
 
 #[tokio::test]
 async fn a_body_that_never_ends_is_answered_with_408_and_places_nothing() {
-    let shop = shop_with(1, json!({})).await;
+    let shop = Shop::open_with(&[("STOCKADE_SERVER__REQUEST_TIMEOUT_SECONDS", "2")]).await;
+    shop.add_item("A", 1, json!({})).await;
     let order = Ok::<_, std::io::Error>(cart("ann", &[("A", 1)]).to_string());
     let body = reqwest::Body::wrap_stream(stream::iter([order]).chain(stream::pending()));
     post_raw(&shop, "/v1/orders", body).await.refused(408, "request_timeout");
