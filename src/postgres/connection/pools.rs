@@ -162,7 +162,7 @@ impl Pools {
             until: Instant::now() + SHORTAGE,
             connections: Arc::new(Semaphore::new(open.max(1))),
             others_turn: Arc::new(Semaphore::new(1)),
-            long_turn: Arc::new(Semaphore::new((open >= 3).into())),
+            long_turn: Arc::new(Semaphore::new((open >= 2).into())),
         });
         self.close_idle_others();
     }
